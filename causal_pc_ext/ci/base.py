@@ -1,0 +1,81 @@
+"""What an independence test is, and the one call through which the search runs any of them."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.extending import overload
+
+from ..jit import OPTIONS
+
+
+class Outcome(NamedTuple):
+    """The answer to one question. `df` is negative when the test could not be computed."""
+
+    log_p: float
+    statistic: float = 0.0
+    df: float = 1.0
+    rows: int = 0
+
+
+# No evidence is not independence: such a test has p = 0, and never separates a pair.
+UNTESTABLE = Outcome(-math.inf, 0.0, -1.0, 0)
+
+Question = tuple[int, int, tuple[int, ...]]
+
+
+class IndependenceTest(ABC):
+    """Answers whether columns x < y are independent given a sorted tuple of other columns."""
+
+    batch = 16  # tests that the search runs before it comes back to report progress
+    releases_gil = False
+
+    @abstractmethod
+    def __call__(self, x: int, y: int, given: tuple[int, ...]) -> Outcome: ...
+
+    def candidates(self, n_columns: int, alpha: float) -> np.ndarray:
+        """A Boolean matrix that covers at least the pairs that are marginally dependent."""
+        return np.ones((n_columns, n_columns), dtype=bool)
+
+
+class CompiledTest(IndependenceTest):
+    """A test whose whole state is a `NamedTuple` of arrays, with a kernel registered by `evaluates`."""
+
+    @abstractmethod
+    def new_state(self, depth: int) -> Any:
+        """The state, with scratch of its own for conditioning sets of up to `depth` columns."""
+
+    _depth = -1
+
+    def __call__(self, x: int, y: int, given: tuple[int, ...]) -> Outcome:
+        if len(given) > self._depth:
+            self._state, self._depth = self.new_state(len(given)), len(given)
+        return _KERNELS[type(self._state)](self._state, x, y, np.array(given, dtype=np.int64), -math.inf)
+
+
+def evaluate(test: Any, x: int, y: int, given: np.ndarray, floor: float) -> Outcome:
+    """Run one test. In compiled code, `test` is a state and this is its family's kernel.
+
+    The caller has no use for a log p below `floor`, so a kernel may report such a one as -inf.
+    """
+    return test(int(x), int(y), tuple(sorted(given.tolist())))
+
+
+_KERNELS: dict[type, Callable[..., Outcome]] = {}
+
+
+def evaluates(state_type: type) -> Callable[[Callable[..., Outcome]], Callable[..., Outcome]]:
+    """Register a kernel as `evaluate` for states of this type."""
+
+    def register(family_kernel: Callable[..., Outcome]) -> Callable[..., Outcome]:
+        _KERNELS[state_type] = family_kernel
+        return family_kernel
+
+    return register
+
+
+@overload(evaluate, jit_options={**OPTIONS, "forceinline": True}, strict=False)
+def _evaluate_compiled(test: Any, x: Any, y: Any, given: Any, floor: Any) -> Any:
+    return _KERNELS[test.instance_class].py_func  # type: ignore[attr-defined]

@@ -1,0 +1,106 @@
+"""A checked table together with its test: everything that a search needs."""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..data.given import Correlation
+from ..data.reading import Types, read_table
+from ..data.relations import is_determined
+from ..data.screening import Screened, screen, unscreened, warn_of_degenerate
+from ..data.table import Table
+from ..errors import DataError
+from .auto import choose_test
+from .base import UNTESTABLE, IndependenceTest, Outcome
+from .catalog import ALL_TESTS, Entry, build_test
+
+
+@dataclass
+class Problem:
+    """The search numbers its nodes in canonical order: searched columns, then copies, then constants."""
+
+    table: Table  # all columns, in the caller's order
+    screened: Screened
+    test: IndependenceTest
+    test_name: str
+    reason: str | None  # why "auto" chose the test
+
+    @cached_property
+    def column_of(self) -> np.ndarray:
+        """The caller's position of each node."""
+        screened = self.screened
+        return np.concatenate((screened.searched, list(screened.copies), screened.constant)).astype(np.int64)
+
+    @cached_property
+    def node_of(self) -> np.ndarray:
+        return np.argsort(self.column_of)
+
+    @cached_property
+    def _searched_node(self) -> dict[int, int]:
+        return {column: node for node, column in enumerate(self.screened.searched.tolist())}
+
+    def ask(self, x: int, y: int, given: Iterable[int]) -> Outcome:
+        """Test by the caller's positions, for a search that knows nothing of the columns set aside."""
+        node, given = self._searched_node, set(given)
+        if x == y or x in given or y in given or not all(0 <= z < len(self.table) for z in (x, y, *given)):
+            raise ValueError(f"Cannot test {x} and {y} given {sorted(given)}: these must be distinct columns.")
+        if x not in node or y not in node:
+            x, y = self.screened.copies.get(x, x), self.screened.copies.get(y, y)
+            # A constant depends on nothing, and a copy on nothing but its original.
+            if x not in node or y not in node or x in given or y in given:
+                return Outcome(0.0)
+            if x == y:
+                return Outcome(-math.inf)
+        x, y = sorted((node[x], node[y]))
+        nodes = tuple(sorted([node[z] for z in given if z in node]))
+        known = self.screened.determinism
+        if nodes and (known.tolerance[x] or known.tolerance[y]):
+            scratch = np.empty((len(nodes) + 2, len(nodes) + 2))
+            if is_determined(known, x, y, np.array(nodes), scratch):
+                return UNTESTABLE
+        return self.test(x, y, nodes)
+
+
+def prepare(
+    data: Any,
+    test_name: str,
+    entry: Entry | None,
+    options: Mapping[str, Any],
+    *,
+    alpha: float | None = None,
+    names: Sequence[Hashable] | None = None,
+    types: Types = None,
+    groups: Any = None,
+    seed: int = 0,
+    other_options: Sequence[str] = (),
+) -> Problem:
+    """Read and screen the data, and build the test. With no `entry`, choose it from the data."""
+    if isinstance(data, Correlation):
+        if types is not None or groups is not None or not (entry is None or entry.takes_matrix):
+            raise DataError(
+                f"A Correlation works with the tests 'pearson' and 'fisherz', and with neither types nor "
+                f"groups. Pass the table itself to use {test_name!r} or those options."
+            )
+        table = data.to_table(names)
+    else:
+        table = read_table(data, entry.reads if entry else "types", names, types, groups)
+
+    if entry is not None and entry.may_ignore_data and np.all(table.low == table.high):
+        screened = unscreened(table)  # a placeholder, as causal-learn's d-separation oracle is given
+    else:
+        screened = screen(table, by_rank=entry is not None and entry.by_rank)
+    reason = None
+    if entry is None:
+        test_name, reason = choose_test(screened.table)
+        entry = ALL_TESTS[test_name]
+        screened = screen(table, by_rank=True) if entry.by_rank else screened
+    if table.groups is not None and not entry.takes_groups:
+        raise DataError(f"The test {test_name!r} takes rows as independent. With groups, use 'gee' or 'glmm'.")
+    run = {"alpha": alpha, "seed": seed, "whole": table, "searched": screened.searched}
+    test = build_test(test_name, entry, screened.table, options, run, other_options)
+    warn_of_degenerate(table, screened)
+    return Problem(table, screened, test, test_name, reason)

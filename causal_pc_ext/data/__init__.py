@@ -1,0 +1,1 @@
+"""From the caller's table to typed, checked columns in canonical order."""

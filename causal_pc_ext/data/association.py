@@ -1,0 +1,76 @@
+"""Pairwise association, and the canonical order of the columns that follows from it.
+
+The order breaks every tie and seeds every random step, which is why no result depends on the caller's
+column order. It does not depend on names, units, row order or the labels of levels either, unless two
+columns have exactly the same associations.
+"""
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from ..jit import kernel
+from .counts import Coded, Tally, fill_table, margins, mean_square_contingency, new_tally
+from .table import Table
+
+
+def association(table: Table) -> np.ndarray:
+    """A matrix whose squares are r², the correlation ratio η², or φ², by the types of the pair."""
+    categorical, numeric = np.flatnonzero(table.levels), np.flatnonzero(table.levels == 0)
+    if len(categorical) == 0:
+        return table.correlation
+    matrix = np.eye(len(table))
+    tally, totals = new_tally(table.coded), np.empty((2, 256), dtype=np.int64)
+    for x in categorical:
+        _contingencies(table.coded, tally, x, categorical, totals, matrix)
+    if len(numeric):
+        numbers = table.select(numeric)
+        matrix[np.ix_(numeric, numeric)] = numbers.correlation
+        values = np.nan_to_num(numbers.standardised())
+        for x in categorical:
+            members = table.codes[x] == np.arange(table.levels[x])[:, None]
+            between = ((values @ members.T) ** 2 / members.sum(axis=1)).sum(axis=1)
+            matrix[x, numeric] = matrix[numeric, x] = np.sqrt(between / table.n_rows)
+    return matrix
+
+
+@kernel
+def _contingencies(
+    data: Coded, tally: Tally, x: int, others: np.ndarray, totals: np.ndarray, matrix: np.ndarray
+) -> None:
+    for y in others:
+        if y < x:
+            fill_table(data, tally, x, y, others[:0])
+            shape = (data.levels[x], data.levels[y], data.width[y])
+            margins(tally.cells, *shape, totals)
+            matrix[x, y] = matrix[y, x] = np.sqrt(mean_square_contingency(tally.cells, *shape, totals))
+
+
+def canonical_order(table: Table, associations: np.ndarray) -> np.ndarray:
+    """The columns, from the least associated with the others to the most."""
+    # Single precision hides the rounding errors that differ with the order of rows and columns.
+    total = np.einsum("ij,ij->i", associations, associations).astype(np.float32)
+    order = np.argsort(total, kind="stable")
+    repeats = np.flatnonzero(np.diff(total[order]) == 0)
+    for tied_total in np.unique(total[order[repeats]]):
+        tied = total[order] == tied_total
+        order[tied] = sorted(order[tied], key=lambda column: _tie_breaker(table, associations, column))
+    return order
+
+
+def _tie_breaker(table: Table, associations: np.ndarray, column: int) -> tuple[object, ...]:
+    profile = np.sort(associations[column] ** 2).round(9).tolist()
+    if table.source is None:
+        frequencies, pattern = [], b""
+    else:
+        cells = table.column(column)
+        frequencies = np.sort(np.unique(cells, return_counts=True)[1]).tolist()
+        ranks = pd.factorize(cells)[0] if table.levels[column] else stats.rankdata(np.nan_to_num(cells))
+        pattern = min(ranks.tobytes(), (ranks.max() + ranks.min() - ranks).tobytes())
+    return profile, frequencies, pattern, preference(table, column)
+
+
+def preference(table: Table, column: int) -> tuple[int, str]:
+    """Decides between columns that the data cannot tell apart. Derived columns tend to have longer names."""
+    name = str(table.names[column])
+    return (len(name), name) if table.named else (int(column), "")

@@ -1,0 +1,103 @@
+"""Correlation matrices, and what remains of two columns once others are regressed out."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..jit import inline_step, kernel
+
+# A column with less than this share of its variance left is a linear function of the others.
+EXACT = 1e-10
+
+_BLOCK_CELLS = 2**23
+_BLOCK_PRODUCTS = 2**35  # about half a second of BLAS, which Ctrl-C cannot interrupt
+
+
+def correlation_matrix(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Pearson's correlations of the complete columns of `values`, whose ranges are given."""
+    n_rows = len(values)
+    blocks = _blocks_near_zero(values, low, high)
+    first = next(blocks)
+    products, sums = first.T @ first, np.ones(len(first)) @ first
+    for block in blocks:
+        products += block.T @ block
+        sums += np.ones(len(block)) @ block
+    _to_correlation(products, sums, n_rows)
+    return products
+
+
+def pairwise_correlation(standardised: np.ndarray) -> np.ndarray:
+    """Correlations of (columns, rows) with NaN, each from the pair's shared rows; 0 if it has none."""
+    observed = ~np.isnan(standardised)
+    values, mask = np.where(observed, standardised, 0.0), observed.astype(float)
+    shared = np.maximum(mask @ mask.T, 1.0)
+    sums = values @ mask.T
+    squares = (values * values) @ mask.T - sums * sums / shared
+    squares[squares < EXACT] = np.inf
+    matrix = (values @ values.T - sums * sums.T / shared) / np.sqrt(squares * squares.T)
+    np.fill_diagonal(matrix, 1.0)
+    return matrix
+
+
+def _blocks_near_zero(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> Iterator[np.ndarray]:
+    """Blocks of rows, shifted and scaled if their products would cancel, overflow or underflow."""
+    n_rows, n_columns = values.shape
+    centre, radius = low / 2 + high / 2, high / 2 - low / 2
+    safe = np.all((np.abs(centre) / 4 <= radius) & (radius > 1e-100) & (radius < 1e100))
+    height = max(256, min(_BLOCK_CELLS // n_columns, _BLOCK_PRODUCTS // n_columns**2))
+    for top in range(0, n_rows, height):
+        block = np.asarray(values[top : top + height], dtype=float)
+        yield block if safe else to_unit_range(block, low, high)
+
+
+def to_unit_range(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """A copy of the columns, moved into [-2, 2] and as near to zero as their range allows."""
+    radius = high / 2 - low / 2
+    moved = values - np.clip(0.0, low, high)
+    moved /= np.where(radius > 0, radius, 1.0)
+    return moved
+
+
+@kernel
+def _to_correlation(products: np.ndarray, sums: np.ndarray, n_rows: int) -> None:
+    for i in range(len(sums)):
+        for j in range(len(sums)):
+            products[i, j] -= sums[i] * sums[j] * (1.0 / n_rows)
+    scale = sums
+    for i in range(len(sums)):
+        scale[i] = 1.0 / np.sqrt(products[i, i]) if products[i, i] > 0 else 0.0
+    for i in range(len(sums)):
+        for j in range(len(sums)):
+            products[i, j] *= scale[i] * scale[j]
+        products[i, i] = 1.0
+
+
+@inline_step
+def residual_moments(
+    matrix: np.ndarray, x: int, y: int, given: np.ndarray, scratch: np.ndarray
+) -> tuple[float, float, float]:
+    """The variances and the covariance of x and y, given other columns of a correlation matrix.
+
+    This is an LDLᵀ factorisation, built column by column in `scratch`. A given column that the earlier
+    ones determine adds nothing, and is passed over.
+    """
+    k = len(given)
+    variance_x, variance_y, covariance = 1.0, 1.0, matrix[x, y]
+    for i in range(k):
+        z = given[i]
+        pivot, with_x, with_y = 1.0, matrix[x, z], matrix[y, z]
+        for j in range(i):
+            with_z = matrix[given[j], z]
+            for earlier in range(j):
+                with_z -= scratch[j, earlier] * scratch[earlier, i]
+            slope = with_z * scratch[j, j]
+            scratch[j, i], scratch[i, j] = with_z, slope
+            pivot -= slope * with_z
+            with_x -= slope * scratch[k, j]
+            with_y -= slope * scratch[k + 1, j]
+        inverse = 1.0 / pivot if pivot > EXACT else 0.0
+        scratch[i, i], scratch[k, i], scratch[k + 1, i] = inverse, with_x, with_y
+        variance_x -= with_x * with_x * inverse
+        variance_y -= with_y * with_y * inverse
+        covariance -= with_x * with_y * inverse
+    return variance_x, variance_y, covariance

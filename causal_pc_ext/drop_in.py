@@ -1,0 +1,158 @@
+"""The pipeline in causal-learn's style: its argument names in, a plain `CausalGraph` out."""
+
+import copy
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .ci.problem import Problem, prepare
+from .data.limits import FEWEST_ROWS
+from .errors import check_choice
+from .graph.pdag import marks_of, true_pairs
+from .pipeline import AnyKnowledge, discover, new_search, skeleton_phase
+from .plugin.foreign import resolve_test, runs_on_our_kernels
+from .plugin.graphs import CausalGraph, read_graph, to_causal_graph
+from .plugin.registry import PluginTest
+from .results.discovery import causal_graph
+from .search.skeleton import given_skeleton
+
+_INSTEAD = {
+    "uc_rule": "Use colliders='sepset' (like uc_rule=0) or colliders='maxp' (like uc_rule=1).",
+    "uc_priority": "The stronger collider always wins; choose the evidence with colliders='maxp' or 'sepset'.",
+    "mvpc": "Pass the table with its NaN cells: every indep_test drops missing rows test by test.",
+    "correction_name": "Pass the table with its NaN cells: every indep_test drops missing rows test by test.",
+}
+
+
+def mpc(
+    data: Any,
+    alpha: float = 0.01,
+    indep_test: Any = "auto",
+    stable: bool | None = None,
+    *,
+    background_knowledge: AnyKnowledge = None,
+    verbose: bool = False,
+    **options: Any,
+) -> CausalGraph:
+    """`discover`, called like causal-learn's `pc`. Other keywords, such as `node_names`, are passed on.
+
+    `stable=True` is `skeleton="stable"`, and `verbose` prints the result.
+    """
+    result = discover(data, alpha, indep_test, **_translated(options, stable, background_knowledge))
+    if verbose:
+        print(result)
+    return result.to_causal_graph()
+
+
+def mpc_skeleton(
+    data: Any,
+    alpha: float = 0.01,
+    indep_test: Any = "auto",
+    stable: bool | None = None,
+    *,
+    background_knowledge: AnyKnowledge = None,
+    verbose: bool = False,
+    **options: Any,
+) -> CausalGraph:
+    """The undirected graph of `mpc`, with `sepset`, for `mpc_orient` or causal-learn's own rules."""
+    for option in options.keys() & {"colliders", "refine"}:
+        raise ValueError(f"mpc_skeleton orients nothing, so it takes no {option}. Use mpc or mpc_orient.")
+    search, record = skeleton_phase(data, alpha, indep_test, **_translated(options, stable, background_knowledge))
+    if verbose:
+        print(f"{len(record.edges)} edges remain after {search.runner.n_tests:,} tests ({record.problem.test_name}).")
+    return causal_graph(record, marks_of(len(record.names), record.problem.column_of[record.edges]))
+
+
+def _translated(options: dict[str, Any], stable: bool | None, knowledge: AnyKnowledge) -> dict[str, Any]:
+    for option in options.keys() & _INSTEAD.keys():
+        if option != "mvpc" or options.pop(option):
+            raise ValueError(f"{option} is not an option here. {_INSTEAD[option]}")
+    if stable is not None:
+        skeleton = "stable" if stable else "ordered"
+        if options.setdefault("skeleton", skeleton) != skeleton:
+            raise ValueError(f"stable={stable} contradicts skeleton={options['skeleton']!r}. Pass one of them.")
+    if knowledge is not None and options.setdefault("knowledge", knowledge) is not knowledge:
+        raise ValueError("Pass either background_knowledge or knowledge, not both.")
+    return options
+
+
+def mpc_orient(
+    cg: CausalGraph,
+    background_knowledge: AnyKnowledge = None,
+    *,
+    colliders: str = "maxp",
+    max_k: int | None = None,
+    n_jobs: int | None = 1,
+    show_progress: bool = True,
+) -> CausalGraph:
+    """Orient any causal-learn skeleton by the MPC rules, and return a new graph.
+
+    Arrows already in `cg` are ignored. Separating sets come from `cg.sepset`, and max-p evidence from `cg.test`.
+    """
+    check_choice("value for colliders,", colliders, ("maxp", "sepset"))
+    if not isinstance(cg, CausalGraph):
+        raise TypeError(f"mpc_orient takes a CausalGraph, as pc and mpc_skeleton return; got {type(cg).__name__}.")
+    if cg.test is None and colliders == "maxp":
+        raise ValueError("colliders='maxp' needs cg.test. Set it with cg.set_ind_test, or pass colliders='sepset'.")
+    names, ends = read_graph(cg)
+    problem = _problem_of(cg.test, names)
+    search = new_search(problem, background_knowledge, max_k, n_jobs, show_progress)
+    columns, n_searched = problem.column_of, search.n_searched
+    adjacent = (ends != 0)[np.ix_(columns, columns)]
+    sets = _recorded_sets(cg.sepset, adjacent[:n_searched, :n_searched], problem)
+    if search.constraints is not None:
+        required, forbidden = search.constraints
+        wanted = (adjacent & ~(forbidden & forbidden.T)) | required | required.T
+        # causal-learn gives a forbidden pair an empty set without testing it, which is no evidence.
+        for x, y in true_pairs((forbidden & forbidden.T)[:n_searched, :n_searched]).tolist():
+            sets.setdefault((x, y), [] if _marginally_independent(problem, x, y) else None)
+        sets = {pair: members for pair, members in sets.items() if not wanted[pair]}
+        adjacent = wanted
+    edges = true_pairs(adjacent)
+    searched = edges[:, 1] < n_searched
+    skeleton = given_skeleton(search.runner, problem.screened.determinism, edges[searched], sets)
+    edges = np.concatenate((skeleton.edges, edges[~searched]))
+    graph = search.orientation(skeleton, edges, maxp=colliders == "maxp").graph
+    marks = graph.marks[np.ix_(problem.node_of, problem.node_of)]
+    return to_causal_graph(names, marks, _copy_lists(cg.sepset), cg.test)
+
+
+_copy_lists = np.frompyfunc(copy.copy, 1, 1)
+
+
+def _marginally_independent(problem: Problem, x: int, y: int) -> bool:
+    return problem.test(x, y, ()).log_p > np.log(0.05)
+
+
+def _problem_of(test: Any, names: Sequence[Hashable]) -> Problem:
+    if isinstance(test, PluginTest):
+        return replace(test.problem, table=replace(test.problem.table, names=tuple(names)))
+    data = getattr(test, "data", None)
+    if runs_on_our_kernels(test):
+        test = test.method
+    elif test is None:
+        test = _no_test
+    placeholder = np.zeros((FEWEST_ROWS, len(names)))
+    return prepare(placeholder if data is None else data, *resolve_test(test), {}, names=names)
+
+
+def _no_test(x: int, y: int, given: tuple[int, ...]) -> float:
+    """Leaves every decision to the recorded separating sets."""
+    return 0.0
+
+
+def _recorded_sets(
+    sepset: np.ndarray, adjacent: np.ndarray, problem: Problem
+) -> dict[tuple[int, int], list[int] | None]:
+    """The separating sets that are not empty, by node. causal-learn lists several, and means their union."""
+    sets: dict[tuple[int, int], list[int] | None] = {}
+    pairs = true_pairs(~adjacent)
+    node_of = problem.node_of.tolist()
+    for (x, y), listed in zip(pairs.tolist(), sepset[tuple(problem.column_of[pairs].T)], strict=True):
+        if listed is None:
+            sets[x, y] = None
+        elif any(map(len, listed)):
+            sets[x, y] = sorted({node_of[z] for members in listed for z in members if node_of[z] < len(adjacent)})
+    return sets

@@ -1,0 +1,48 @@
+"""The package's errors and warnings, and the wording they share."""
+
+import difflib
+import inspect
+import warnings
+from collections.abc import Collection, Hashable, Iterable
+from pathlib import Path
+
+_PACKAGE = str(Path(__file__).parent)
+
+
+class DataError(ValueError):
+    """The data cannot be analysed as given. The message names the columns and the remedy."""
+
+
+class DataWarning(UserWarning):
+    """The data were analysed, but something in them bears on the result."""
+
+
+def warn(message: str) -> None:
+    """Issue a `DataWarning` at the line that called into the package."""
+    frame, depth = inspect.currentframe(), 1
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, depth = frame.f_back, depth + 1
+    warnings.warn(message, DataWarning, stacklevel=depth)
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """Quote the first few items, and count the rest."""
+    quoted = [repr(item) for item in items]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def unknown(what: str, given: object, valid: Iterable[Hashable]) -> str:
+    """The message for a name that is not valid, with the nearest one that is."""
+    by_spelling = {str(name).casefold(): name for name in valid}
+    if not by_spelling:
+        return f"Unknown {what} {given!r}. There are none to choose from."
+    nearest = difflib.get_close_matches(str(given).casefold(), by_spelling, n=1, cutoff=0.0)[0]
+    choices = listing(by_spelling.values(), most=30)
+    return f"Unknown {what} {given!r}. The nearest is {by_spelling[nearest]!r}; choose from {choices}."
+
+
+def check_choice(what: str, given: object, valid: Collection[Hashable]) -> None:
+    """Refuse a value that is not one of `valid`."""
+    if not isinstance(given, Hashable) or given not in valid:
+        raise ValueError(unknown(what, given, valid))

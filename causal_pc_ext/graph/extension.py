@@ -1,0 +1,86 @@
+"""From a partially directed graph to a DAG, and from a DAG to its equivalence class."""
+
+import numpy as np
+
+from ..jit import kernel, step
+from .meek import apply_meek
+from .pdag import Pdag, is_adjacent, is_arrow, is_undirected, neighbours, pdag
+from .triples import are_colliders, find_triple, unshielded_triples
+
+_STALE = -1.0
+
+
+def extend_to_dag(graph: Pdag, triples: np.ndarray, price: np.ndarray) -> None:
+    """Orient every undirected edge of an acyclic graph, in place, by Dor and Tarsi's method.
+
+    Where that needs new colliders, take the cheapest: `price` is positive, one entry per triple.
+    """
+    n_nodes = len(graph.marks)
+    _peel_sinks(graph, triples, price, np.full(n_nodes, _STALE), np.ones(n_nodes, dtype=bool))
+
+
+@kernel
+def _peel_sinks(
+    graph: Pdag, triples: np.ndarray, price: np.ndarray, cost: np.ndarray, remaining: np.ndarray
+) -> None:
+    n_remaining = len(cost)
+    while n_remaining > 0:
+        cheapest, n_before = -1, n_remaining
+        for node in range(len(cost)):
+            if not remaining[node]:
+                continue
+            if cost[node] == _STALE:
+                cost[node] = _cost_as_sink(graph, triples, price, remaining, node)
+            if cost[node] == 0:
+                _make_sink(graph, cost, remaining, node)
+                n_remaining -= 1
+            elif cheapest < 0 or cost[node] < cost[cheapest]:
+                cheapest = node
+        # A free sink may have freed others, so pay only after a pass that found none.
+        if n_remaining == n_before:
+            _make_sink(graph, cost, remaining, cheapest)
+            n_remaining -= 1
+
+
+@step
+def _make_sink(graph: Pdag, cost: np.ndarray, remaining: np.ndarray, sink: int) -> None:
+    remaining[sink] = False
+    for other in neighbours(graph.lists, sink):
+        if remaining[other]:
+            graph.marks[sink, other] = False
+            cost[other] = _STALE
+
+
+@step
+def _cost_as_sink(
+    graph: Pdag, triples: np.ndarray, price: np.ndarray, remaining: np.ndarray, node: int
+) -> float:
+    """The price of the colliders that appear if all remaining edges point into `node`."""
+    marks, around = graph.marks, neighbours(graph.lists, node)
+    for a in around:
+        if remaining[a] and is_arrow(marks, node, a):
+            return np.inf
+    cost = 0.0
+    for a in around:
+        if remaining[a] and is_undirected(marks, node, a):
+            for b in around:
+                counted_from_b = b <= a and is_undirected(marks, node, b)
+                if remaining[b] and not counted_from_b and not is_adjacent(marks, a, b):
+                    cost += price[find_triple(triples, a, b, node)]
+    return cost
+
+
+def keep_colliders_only(graph: Pdag, triples: np.ndarray) -> None:
+    """Take the arrow off every edge that is not part of an unshielded collider, in place."""
+    x, y, z = triples[are_colliders(graph.marks, triples)].T
+    a, b = graph.edges.T
+    graph.marks[a, b] = graph.marks[b, a] = True
+    graph.marks[z, x] = graph.marks[z, y] = False
+
+
+def cpdag_of(dag: np.ndarray) -> np.ndarray:
+    """The marks of a DAG's equivalence class."""
+    graph = pdag(np.array(dag, dtype=bool, order="C"))
+    keep_colliders_only(graph, unshielded_triples(graph))
+    apply_meek(graph, rule_4=False)
+    return graph.marks

@@ -1,0 +1,74 @@
+"""Meek's rules, with the MPC guards: no rule may close a cycle or make a new collider.
+
+On a graph that some DAG fits the guards never act, and these are the ordinary rules.
+"""
+
+import numpy as np
+
+from ..jit import kernel, step
+from .pdag import Pdag, closes_cycle, is_adjacent, is_arrow, is_undirected, neighbours
+
+# What became of a direction. Rules 1 to 4 are noted by their number.
+NO_RULE, CLOSES_CYCLE, MAKES_COLLIDER = 0, -1, -2
+
+
+def apply_meek(graph: Pdag, rule_4: bool) -> np.ndarray:
+    """Apply the rules in place, to a fixed point. Rule 4 is needed only with background knowledge.
+
+    Returns an (m, 2) array: for each edge (a, b), what became of a → b and of b → a.
+    """
+    notes = np.zeros((len(graph.edges), 2), dtype=np.int8)
+    _close(graph, rule_4, notes)
+    return notes
+
+
+@kernel
+def _close(graph: Pdag, rule_4: bool, notes: np.ndarray) -> None:
+    changed = True
+    while changed:
+        changed = False
+        for edge in range(len(graph.edges)):
+            for end in range(2):
+                a, b = graph.edges[edge, end], graph.edges[edge, 1 - end]
+                if not is_undirected(graph.marks, a, b) or notes[edge, end] != NO_RULE:
+                    continue
+                rule = _rule_for(graph, a, b, rule_4)
+                if rule == NO_RULE:
+                    continue
+                if closes_cycle(graph, a, b):
+                    notes[edge, end] = CLOSES_CYCLE
+                elif _has_parent_apart_from(graph, b, a):
+                    notes[edge, end] = MAKES_COLLIDER
+                else:
+                    notes[edge, end] = rule
+                    graph.marks[b, a] = False
+                    changed = True
+
+
+@step
+def _has_parent_apart_from(graph: Pdag, node: int, other: int) -> bool:
+    for parent in neighbours(graph.lists, node):
+        if is_arrow(graph.marks, parent, node) and not is_adjacent(graph.marks, parent, other):
+            return True
+    return False
+
+
+@step
+def _rule_for(graph: Pdag, a: int, b: int, rule_4: bool) -> int:
+    """The number of a rule that turns a – b into a → b."""
+    marks = graph.marks
+    if _has_parent_apart_from(graph, a, b):
+        return 1
+    for c in neighbours(graph.lists, b):
+        if not (is_arrow(marks, c, b) and is_adjacent(marks, a, c)):
+            continue
+        if is_arrow(marks, a, c):
+            return 2
+        for d in neighbours(graph.lists, a):
+            if d in (b, c) or not is_undirected(marks, a, d):
+                continue
+            if is_arrow(marks, d, b) and is_undirected(marks, a, c) and not is_adjacent(marks, c, d):
+                return 3
+            if rule_4 and is_arrow(marks, d, c) and not is_adjacent(marks, d, b):
+                return 4
+    return NO_RULE

@@ -1,0 +1,41 @@
+"""How the package compiles its loops.
+
+Compiled code allocates nothing: callers pass in their scratch arrays. That lets numba drop reference
+counting (`_nrt=False`), which would cost more than a partial correlation does, and it compiles sooner.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, keep the result on disk, and release the GIL."""
+    return cast(Function, numba.njit(cache=True, nogil=True, **OPTIONS)(function))
+
+
+def reducing_kernel(function: Function) -> Function:
+    """A `kernel` whose sums may be reordered, so that they vectorise. NaN and infinity still work."""
+    flags = {"reassoc", "contract", "nsz"}
+    return cast(Function, numba.njit(cache=True, nogil=True, fastmath=flags, **OPTIONS)(function))
+
+
+def step(function: Function) -> Function:
+    """Mark a part of a kernel. It is compiled into kernels, and stays plain Python for other callers."""
+    return cast(Function, register_jitable(**OPTIONS)(function))
+
+
+def inline_step(function: Function) -> Function:
+    """A `step` in an inner loop, where passing its arrays would cost more than its work."""
+    return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
+
+
+def view(function: Function) -> Function:
+    """A step that returns a slice. Without reference counts it must be pasted into its caller."""
+    return cast(Function, numba.njit(inline="always")(function))

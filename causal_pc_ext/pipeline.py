@@ -1,0 +1,166 @@
+"""`discover`: prepare, find the skeleton, orient, report."""
+
+import os
+import time
+from collections.abc import Hashable, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+from .ci.problem import Problem, prepare
+from .data.reading import Types
+from .errors import DataError, check_choice, listing, warn
+from .plugin.foreign import resolve_test
+from .plugin.graphs import BackgroundKnowledge, from_background_knowledge
+from .results.discovery import Discovery
+from .results.record import Record
+from .search.constraints import Constraints
+from .search.knowledge import Knowledge
+from .search.phases import Search
+from .search.runner import Runner
+
+AnyKnowledge = Knowledge | BackgroundKnowledge | str | os.PathLike[str] | None
+
+
+def discover(
+    data: Any,
+    alpha: float = 0.01,
+    indep_test: Any = "auto",
+    *,
+    skeleton: str = "ordered",
+    colliders: str = "maxp",
+    knowledge: AnyKnowledge = None,
+    max_k: int | None = None,
+    node_names: Sequence[Hashable] | None = None,
+    types: Types = None,
+    groups: Any = None,
+    n_jobs: int | None = 1,
+    random_state: int = 0,
+    show_progress: bool = True,
+    **test_options: Any,
+) -> Discovery:
+    """Learn a causal graph from a table.
+
+    Parameters
+    ----------
+    data : DataFrame, 2-D array or Correlation
+        One row per observation. It is never changed.
+    alpha : float
+        A pair is independent when p > alpha. The papers' 0.01 keeps false edges few among many tests.
+    indep_test : str, CIT_Base or callable
+        One of our names, any name that causal-learn knows, or `(x, y, condition_set) -> p` on column
+        positions. "auto" chooses from the data.
+    skeleton : "ordered" or "stable"
+        The paper's third heuristic, which needs fewer tests, or PC-stable.
+    colliders : "maxp" or "sepset"
+        Weigh many conditioning sets and return a valid CPDAG, or follow the paper's Rule 0.
+    knowledge : Knowledge, causal-learn's BackgroundKnowledge, or the path of a Tetrad knowledge file
+    max_k : int, optional
+        The largest conditioning set.
+    node_names : list, optional
+        By default a DataFrame's own, or X1, X2, ….
+    types : dict by name or list by position, optional
+        "continuous", "binary", "ordinal", "nominal" or "count". The rest are inferred.
+    groups : array or column name, optional
+        Cluster labels, one per row.
+    n_jobs : int
+        Workers, as in joblib. The graph does not depend on it.
+    random_state : int
+        Seeds every random step.
+    show_progress : bool
+        Show a bar once a run has taken two seconds.
+    **test_options
+        The test's own options.
+    """
+    started = time.perf_counter()
+    check_choice("value for colliders,", colliders, ("maxp", "sepset"))
+    search, record = skeleton_phase(
+        data,
+        alpha,
+        indep_test,
+        skeleton=skeleton,
+        knowledge=knowledge,
+        max_k=max_k,
+        node_names=node_names,
+        types=types,
+        groups=groups,
+        n_jobs=n_jobs,
+        random_state=random_state,
+        show_progress=show_progress,
+        **test_options,
+    )
+    record.orientation = search.orientation(record.skeleton, record.edges, maxp=colliders == "maxp")
+    return Discovery(record, search.runner.n_tests, time.perf_counter() - started)
+
+
+def skeleton_phase(
+    data: Any,
+    alpha: float,
+    indep_test: Any,
+    *,
+    skeleton: str = "ordered",
+    knowledge: AnyKnowledge = None,
+    max_k: int | None = None,
+    node_names: Sequence[Hashable] | None = None,
+    types: Types = None,
+    groups: Any = None,
+    n_jobs: int | None = 1,
+    random_state: int = 0,
+    show_progress: bool = True,
+    **test_options: Any,
+) -> tuple[Search, Record]:
+    """`discover`, up to the undirected graph."""
+    if not isinstance(alpha, Real) or not 0 < alpha < 1:
+        raise DataError(f"alpha must lie strictly between 0 and 1, such as 0.01; got {alpha!r}.")
+    check_choice("value for skeleton,", skeleton, ("ordered", "stable"))
+    check_count("random_state", random_state)
+    problem = prepare(
+        data,
+        *resolve_test(indep_test),
+        test_options,
+        alpha=alpha,
+        names=node_names,
+        types=types,
+        groups=groups,
+        seed=random_state,
+        other_options=list(discover.__kwdefaults__ or ()),
+    )
+    search = new_search(problem, knowledge, max_k, n_jobs, show_progress)
+    record = Record(problem, alpha, search.constraints, *search.skeleton(alpha, skeleton == "stable"), None)
+    _warn_of_untestable(record)
+    return search, record
+
+
+def new_search(
+    problem: Problem, knowledge: AnyKnowledge, max_k: int | None, n_jobs: int | None, show_progress: bool
+) -> Search:
+    if max_k is not None:
+        check_count("max_k", max_k)
+    return Search(problem, Runner(problem.test, n_jobs, show_progress), _constraints(knowledge, problem), max_k)
+
+
+def check_count(option: str, value: Any) -> None:
+    if not isinstance(value, Integral) or value < 0:
+        raise ValueError(f"{option} must be a whole number, 0 or more; got {value!r}.")
+
+
+def _constraints(knowledge: AnyKnowledge, problem: Problem) -> Constraints | None:
+    names = problem.table.names
+    if knowledge is None:
+        return None
+    if isinstance(knowledge, BackgroundKnowledge):
+        knowledge = from_background_knowledge(knowledge, names)
+    elif isinstance(knowledge, str | os.PathLike):
+        knowledge = Knowledge.from_tetrad(knowledge, names)
+    elif not isinstance(knowledge, Knowledge):
+        raise TypeError(f"knowledge takes a Knowledge, a BackgroundKnowledge or a path; got {knowledge!r}.")
+    return knowledge.constraints(names).select(problem.column_of)
+
+
+def _warn_of_untestable(record: Record) -> None:
+    pairs = record.skeleton.pairs[record.skeleton.no_evidence]
+    if len(pairs):
+        named = sorted((tuple(sorted(map(record.name_of, pair), key=str)) for pair in pairs), key=str)
+        warn(
+            f"Untestable, for want of shared rows or of a fit: {listing(named)}. No evidence is not "
+            "independence, so these edges stay. Drop one column of each pair, or add rows."
+        )

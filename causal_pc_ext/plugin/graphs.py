@@ -1,0 +1,62 @@
+"""To and from causal-learn's graphs and background knowledge."""
+
+import re
+from collections.abc import Hashable, Sequence
+from itertools import permutations, product
+from typing import Any
+
+import numpy as np
+from causallearn.graph.GraphClass import CausalGraph
+from causallearn.graph.GraphNode import GraphNode
+from causallearn.utils.PCUtils.BackgroundKnowledge import BackgroundKnowledge
+
+from ..errors import DataError
+from ..graph.pdag import ancestry
+from ..search.knowledge import Knowledge
+
+__all__ = ["BackgroundKnowledge", "CausalGraph", "from_background_knowledge", "read_graph", "to_causal_graph"]
+
+
+def to_causal_graph(names: Sequence[Hashable], marks: np.ndarray, sepset: np.ndarray, test: Any) -> CausalGraph:
+    # CausalGraph(p) would add p² / 2 edges one by one, so fill in an empty one.
+    cg = CausalGraph(0)
+    cg.G.nodes = [GraphNode(str(name)) for name in names]
+    cg.G.num_vars = len(names)
+    cg.G.node_map = {node: position for position, node in enumerate(cg.G.nodes)}
+    tail, head = np.divmod(np.flatnonzero(marks), len(names))
+    cg.G.graph = np.zeros(marks.shape, dtype=int)
+    cg.G.graph[head, tail] = 1
+    cg.G.graph[tail, head] = -1
+    cg.G.dpath = ancestry(marks).astype(int)
+    cg.sepset, cg.test = sepset, test
+    return cg
+
+
+def read_graph(graph: Any) -> tuple[list[str], np.ndarray]:
+    """The names and the endpoint matrix (-1 a tail, 1 a head) of a `CausalGraph` or a `GeneralGraph`."""
+    graph = getattr(graph, "G", graph)
+    return [node.get_name() for node in graph.get_nodes()], np.asarray(graph.graph)
+
+
+def from_background_knowledge(knowledge: BackgroundKnowledge, names: Sequence[Hashable]) -> Knowledge:
+    """Its rules are read directly: asking it about each pair takes p² scans, and hides unknown names."""
+
+    def matching(pattern: str) -> list[str]:
+        found = [str(name) for name in names if re.match(pattern, str(name))]
+        if not found:
+            raise DataError(f"The knowledge pattern {pattern!r} matches no variable. Correct it, or remove it.")
+        return found
+
+    def arrows(nodes: Any, patterns: Any) -> list[tuple[Hashable, Hashable]]:
+        listed = [(cause.get_name(), effect.get_name()) for cause, effect in nodes]
+        listed += [pair for cause, effect in patterns for pair in product(matching(cause), matching(effect))]
+        return sorted((cause, effect) for cause, effect in listed if cause != effect)
+
+    tiers: dict[int, list[str]] = {}
+    for node, tier in knowledge.tier_value_map.items():
+        tiers.setdefault(tier, []).append(node.get_name())
+    forbidden = arrows(knowledge.forbidden_rules_specs, knowledge.forbidden_pattern_rules_specs)
+    for tier in knowledge.forbidden_within_tiers:
+        forbidden += permutations(tiers.get(tier, []), 2)
+    required = arrows(knowledge.required_rules_specs, knowledge.required_pattern_rules_specs)
+    return Knowledge([tiers[tier] for tier in sorted(tiers)], required, forbidden)

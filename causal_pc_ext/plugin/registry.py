@@ -1,0 +1,88 @@
+"""Our tests as causal-learn's: `pc(X, 0.01, "pearson")`."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from causallearn.utils.cit import CIT_Base, register_ci_test
+
+from ..ci.catalog import ALL_TESTS, TESTS
+from ..ci.problem import Problem, prepare
+from ..errors import warn
+
+
+class PluginTest(CIT_Base):
+    """One of this package's tests, answering by the caller's column positions."""
+
+    method = "auto"
+
+    def __init__(
+        self,
+        data: np.ndarray,
+        *,
+        types: Any = None,
+        groups: Any = None,
+        random_state: int = 0,
+        cache_path: str | None = None,
+        **options: Any,
+    ) -> None:
+        refuse_cache(cache_path)
+        if isinstance(types, list | tuple) and len(types) == np.shape(data)[1] - 1:
+            types = [*types, None]  # cdnod appends its context column
+        if groups is not None and np.ndim(groups) == 0:
+            raise ValueError("Inside causal-learn every column is a variable: pass groups as one label a row.")
+        entry = ALL_TESTS.get(self.method)
+        own = ("types", "groups", "random_state")
+        self._adopt(
+            prepare(data, self.method, entry, options, types=types, groups=groups, seed=random_state, other_options=own)
+        )
+        self.data = data
+
+    @classmethod
+    def of(cls, problem: Problem) -> "PluginTest":
+        test = cls.__new__(cls)
+        test._adopt(problem)
+        return test
+
+    def _adopt(self, problem: Problem) -> None:
+        self.problem, self.method = problem, problem.test_name
+        self.data = None if problem.table.source is None else problem.table.numbers()
+        self.sample_size, self.num_features = problem.table.n_rows, len(problem.table)
+        self.pvalue_cache: dict[Any, float] = {}
+        self.cache_path = None
+        self.untestable: set[tuple[int, int]] = set()
+
+    def __call__(self, X: int, Y: int, condition_set: Iterable[int] | None = None) -> float:
+        x, y = (int(X), int(Y)) if X < Y else (int(Y), int(X))
+        given = frozenset(() if condition_set is None else map(int, condition_set))
+        p_value = self.pvalue_cache.get((x, y, given))
+        if p_value is None:
+            outcome = self.problem.ask(x, y, given)
+            if outcome.df < 0:
+                self._report_untestable(x, y, given)
+            p_value = self.pvalue_cache[x, y, given] = math.exp(outcome.log_p)
+        return p_value
+
+    def _report_untestable(self, x: int, y: int, given: frozenset[int]) -> None:
+        if not given:
+            names = self.problem.table.names
+            warn(f"{names[x]!r} and {names[y]!r} cannot be tested, so their edge stays. Drop one, or add rows.")
+        self.untestable.add((x, y))
+
+    def __deepcopy__(self, memo: Any) -> "PluginTest":
+        # pc copies its graph, test and all, several times. Nothing here needs a copy.
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PluginTest.of, (self.problem,)
+
+
+def refuse_cache(cache_path: str | None) -> None:
+    if cache_path is not None:
+        raise ValueError("cache_path is not supported: it can return another data set's p-values. Leave it out.")
+
+
+def register_tests() -> None:
+    for name in ("auto", *TESTS):
+        register_ci_test(name, type(f"PluginTest_{name}", (PluginTest,), {"method": name}))

@@ -1,0 +1,71 @@
+"""The record of orientations that were cancelled or forced, and of knowledge that the data dispute."""
+
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..graph.meek import CLOSES_CYCLE, MAKES_COLLIDER
+from ..graph.triples import are_colliders
+from ..search.orientation import CYCLIC, OPPOSED, UNFAITHFUL, Orientation
+from ..search.skeleton import NOT_SEPARATED
+from .record import Record
+
+_WHY_CANCELLED = {
+    OPPOSED: "it would overwrite an arrow",
+    CYCLIC: "it would close a cycle",
+}
+_WHY_STOPPED = {CLOSES_CYCLE: "it would close a cycle", MAKES_COLLIDER: "it would make a new collider"}
+
+
+class Conflict(NamedTuple):
+    kind: str
+    variables: tuple[Hashable, ...]  # along the path; its neighbouring pairs are the edges concerned
+    detail: str
+
+
+def find_conflicts(record: Record) -> list[Conflict]:
+    orientation = record.orientation
+    assert orientation is not None
+    return [*_with_knowledge(record, orientation), *_of_colliders(record, orientation), *_of_rules(record, orientation)]
+
+
+def _of_colliders(record: Record, orientation: Orientation) -> Iterator[Conflict]:
+    is_collider = are_colliders(orientation.graph.marks, orientation.triples)
+    wanted = orientation.evidence > 0
+    for triple in np.flatnonzero((is_collider != wanted) | (orientation.rule_0 == UNFAITHFUL)):
+        x, y, z = map(record.name_of, orientation.triples[triple])
+        shown, status = f"{x} → {z} ← {y}", orientation.rule_0[triple]
+        if is_collider[triple]:
+            against = "against the tests" if orientation.evidence[triple] < 0 else "with no evidence either way"
+            yield Conflict("forced collider", (x, z, y), f"{shown} is forced by other arrows, {against}")
+        elif status == UNFAITHFUL:
+            yield Conflict("unfaithful collider", (x, z, y), f"{shown} arose against the tests: both arrows went")
+        else:
+            why = _WHY_CANCELLED.get(status, "one of its arrows was part of an unfaithful collider")
+            yield Conflict("cancelled collider", (x, z, y), f"{shown} was cancelled: {why}")
+
+
+def _of_rules(record: Record, orientation: Orientation) -> Iterator[Conflict]:
+    for edge, end in np.argwhere(orientation.guarded < 0):
+        a, b = map(record.name_of, orientation.graph.edges[edge, [end, 1 - end]])
+        why = _WHY_STOPPED[orientation.guarded[edge, end]]
+        yield Conflict("cancelled rule", (a, b), f"A Meek rule's {a} → {b} was cancelled: {why}")
+
+
+def _with_knowledge(record: Record, orientation: Orientation) -> Iterator[Conflict]:
+    if record.constraints is None:
+        return
+    skeleton, marks = record.skeleton, orientation.graph.marks
+    separated = skeleton.set_size != NOT_SEPARATED
+    for kind, disputed, text in (
+        ("required edge", skeleton.present & separated, "is required, though a test separates the two"),
+        ("forbidden edge", ~skeleton.present & ~separated, "is forbidden, though no test separates the two"),
+    ):
+        for pair in skeleton.pairs[disputed]:
+            a, b = map(record.name_of, pair)
+            yield Conflict(kind, (a, b), f"The edge between {a} and {b} {text}")
+    for pair in record.edges[~(marks | marks.T)[record.edges[:, 0], record.edges[:, 1]]]:
+        a, b = map(record.name_of, pair)
+        detail = f"The edge between {a} and {b} was dropped: one direction is forbidden, and the other closes a cycle"
+        yield Conflict("dropped edge", (a, b), detail)

@@ -1,0 +1,1 @@
+"""The PC search: skeleton, collider evidence and orientation."""

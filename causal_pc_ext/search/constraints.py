@@ -1,0 +1,15 @@
+"""Background knowledge, as the search sees it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Constraints(NamedTuple):
+    """Boolean matrices: `[a, b]` is about a → b. The reverse of a required arrow is forbidden."""
+
+    required: np.ndarray
+    forbidden: np.ndarray
+
+    def select(self, columns: np.ndarray) -> "Constraints":
+        return Constraints(*(matrix.take(columns, axis=0).take(columns, axis=1) for matrix in self))

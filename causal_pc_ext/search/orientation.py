@@ -1,0 +1,93 @@
+"""The MPC orientation rules."""
+
+import os
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..graph.extension import extend_to_dag, keep_colliders_only
+from ..graph.meek import apply_meek
+from ..graph.pdag import Pdag, closes_cycle, marks_of, orient_unless_cyclic, pdag
+from ..graph.triples import are_colliders
+from ..jit import kernel
+from .constraints import Constraints
+
+# What Rule 0 did with a triple.
+NOT_TRIED, ORIENTED, OPPOSED, CYCLIC, UNFAITHFUL = range(5)
+
+
+@dataclass
+class Orientation:
+    """The final graph, and the record of how it came about."""
+
+    graph: Pdag
+    triples: np.ndarray
+    evidence: np.ndarray
+    rule_0: np.ndarray  # per triple
+    guarded: np.ndarray  # Meek's notes per edge, before the graph was made valid
+    final: np.ndarray  # and after
+    dag: np.ndarray | None  # the DAG whose class the graph is
+
+
+def apply_knowledge(n_nodes: int, edges: np.ndarray, constraints: Constraints | None) -> Pdag:
+    """Orient what the knowledge decides. An edge with no legal direction is dropped."""
+    graph = pdag(marks_of(n_nodes, edges), edges)
+    if constraints is None:
+        return graph
+    both_ways = np.stack((edges, edges[:, ::-1]), axis=1).reshape(-1, 2)
+    arrows = both_ways[constraints.forbidden[both_ways[:, 1], both_ways[:, 0]]]
+    arrows = arrows[np.argsort(~constraints.required[arrows[:, 0], arrows[:, 1]], kind="stable")]
+    legal = np.empty(len(arrows), dtype=bool)
+    orient_unless_cyclic(graph, arrows, legal)
+    marks = graph.marks & ~marks_of(n_nodes, arrows[~legal])
+    return pdag(marks, edges[marks[edges[:, 0], edges[:, 1]] | marks[edges[:, 1], edges[:, 0]]])
+
+
+def orient(graph: Pdag, triples: np.ndarray, evidence: np.ndarray, valid: bool) -> Orientation:
+    """Orient `graph` in place. The arrows that it already has are knowledge, and stay.
+
+    With `valid`, finish with the equivalence class of a DAG.
+    """
+    both_ways = np.concatenate((graph.edges, graph.edges[:, ::-1]))
+    known_tail, known_head = both_ways[~graph.marks[both_ways[:, 1], both_ways[:, 0]]].T
+    has_knowledge = len(known_tail) > 0
+
+    rule_0 = np.zeros(len(triples), dtype=np.int8)
+    strongest_first = np.argsort(-evidence, kind="stable")[: np.count_nonzero(evidence > 0)]
+    _orient_colliders(graph, triples, strongest_first, rule_0)
+    if not valid or os.environ.get("UNF"):
+        _undo_unfaithful(graph.marks, triples, evidence, rule_0)
+        graph.marks[known_head, known_tail] = False
+    guarded = apply_meek(graph, has_knowledge)
+    if not valid:
+        return Orientation(graph, triples, evidence, rule_0, guarded, guarded, None)
+
+    # Even a collider that nothing speaks against has a small price, so that none is made without need.
+    extend_to_dag(graph, triples, np.maximum(-evidence, 0.0) + 1e-9)
+    dag = graph.marks.copy()
+    keep_colliders_only(graph, triples)
+    graph.marks[known_head, known_tail] = False
+    return Orientation(graph, triples, evidence, rule_0, guarded, apply_meek(graph, has_knowledge), dag)
+
+
+@kernel
+def _orient_colliders(graph: Pdag, triples: np.ndarray, order: np.ndarray, rule_0: np.ndarray) -> None:
+    """First come, first served: never overwrite an arrow, and never close a cycle."""
+    marks = graph.marks
+    for triple in order:
+        x, y, z = triples[triple, 0], triples[triple, 1], triples[triple, 2]
+        if not (marks[x, z] and marks[y, z]):
+            rule_0[triple] = OPPOSED
+        elif (marks[z, x] and closes_cycle(graph, x, z)) or (marks[z, y] and closes_cycle(graph, y, z)):
+            rule_0[triple] = CYCLIC
+        else:
+            rule_0[triple] = ORIENTED
+            marks[z, x] = marks[z, y] = False
+
+
+def _undo_unfaithful(marks: np.ndarray, triples: np.ndarray, evidence: np.ndarray, rule_0: np.ndarray) -> None:
+    """Where two arrows met against the evidence of their own triple, both go."""
+    unfaithful = are_colliders(marks, triples) & (evidence < 0)
+    x, y, z = triples[unfaithful].T
+    marks[z, x] = marks[z, y] = True
+    rule_0[unfaithful] = UNFAITHFUL
