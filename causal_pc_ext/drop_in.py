@@ -59,9 +59,13 @@ def mpc_skeleton(
     """The undirected graph of `mpc`, with `sepset`, for `mpc_orient` or causal-learn's own rules."""
     for option in options.keys() & {"colliders", "refine"}:
         raise ValueError(f"mpc_skeleton orients nothing, so it takes no {option}. Use mpc or mpc_orient.")
-    search, record = skeleton_phase(data, alpha, indep_test, **_translated(options, stable, background_knowledge))
+    search, record = skeleton_phase(
+        data, alpha, indep_test, **_translated(options, stable, background_knowledge)
+    )
     if verbose:
-        print(f"{len(record.edges)} edges remain after {search.runner.n_tests:,} tests ({record.problem.test_name}).")
+        print(
+            f"{len(record.edges)} edges remain after {search.runner.n_tests:,} tests ({record.problem.test_name})."
+        )
     return causal_graph(record, marks_of(len(record.names), record.problem.column_of[record.edges]))
 
 
@@ -72,7 +76,9 @@ def _translated(options: dict[str, Any], stable: bool | None, knowledge: AnyKnow
     if stable is not None:
         skeleton = "stable" if stable else "ordered"
         if options.setdefault("skeleton", skeleton) != skeleton:
-            raise ValueError(f"stable={stable} contradicts skeleton={options['skeleton']!r}. Pass one of them.")
+            raise ValueError(
+                f"stable={stable} contradicts skeleton={options['skeleton']!r}. Pass one of them."
+            )
     if knowledge is not None and options.setdefault("knowledge", knowledge) is not knowledge:
         raise ValueError("Pass either background_knowledge or knowledge, not both.")
     return options
@@ -93,9 +99,13 @@ def mpc_orient(
     """
     check_choice("value for colliders,", colliders, ("maxp", "sepset"))
     if not isinstance(cg, CausalGraph):
-        raise TypeError(f"mpc_orient takes a CausalGraph, as pc and mpc_skeleton return; got {type(cg).__name__}.")
+        raise TypeError(
+            f"mpc_orient takes a CausalGraph, as pc and mpc_skeleton return; got {type(cg).__name__}."
+        )
     if cg.test is None and colliders == "maxp":
-        raise ValueError("colliders='maxp' needs cg.test. Set it with cg.set_ind_test, or pass colliders='sepset'.")
+        raise ValueError(
+            "colliders='maxp' needs cg.test. Set it with cg.set_ind_test, or pass colliders='sepset'."
+        )
     names, ends = read_graph(cg)
     problem = _problem_of(cg.test, names)
     search = new_search(problem, background_knowledge, max_k, n_jobs, show_progress)
@@ -154,5 +164,7 @@ def _recorded_sets(
         if listed is None:
             sets[x, y] = None
         elif any(map(len, listed)):
-            sets[x, y] = sorted({node_of[z] for members in listed for z in members if node_of[z] < len(adjacent)})
+            sets[x, y] = sorted(
+                {node_of[z] for members in listed for z in members if node_of[z] < len(adjacent)}
+            )
     return sets

@@ -36,6 +36,10 @@ def inline_step(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
 
 
-def view(function: Function) -> Function:
-    """A step that returns a slice. Without reference counts it must be pasted into its caller."""
+def pasted_step(function: Function) -> Function:
+    """A step whose source is pasted into its compiled callers.
+
+    For one that returns a slice, which needs reference counts otherwise, and for one that would only add
+    a layer around a large callee, which LLVM would optimise once more.
+    """
     return cast(Function, numba.njit(inline="always")(function))

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Hashable, Sequence
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeAlias
 
 from .ci.problem import Problem, prepare
 from .data.reading import Types
@@ -18,7 +18,7 @@ from .search.knowledge import Knowledge
 from .search.phases import Search
 from .search.runner import Runner
 
-AnyKnowledge = Knowledge | BackgroundKnowledge | str | os.PathLike[str] | None
+AnyKnowledge: TypeAlias = Knowledge | BackgroundKnowledge | str | os.PathLike[str] | None
 
 
 def discover(
@@ -135,7 +135,9 @@ def new_search(
 ) -> Search:
     if max_k is not None:
         check_count("max_k", max_k)
-    return Search(problem, Runner(problem.test, n_jobs, show_progress), _constraints(knowledge, problem), max_k)
+    return Search(
+        problem, Runner(problem.test, n_jobs, show_progress), _constraints(knowledge, problem), max_k
+    )
 
 
 def check_count(option: str, value: Any) -> None:

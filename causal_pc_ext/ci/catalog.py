@@ -61,4 +61,6 @@ def build_test(
 @lru_cache(maxsize=32)
 def _parameters(build: Callable[..., IndependenceTest]) -> list[str]:
     fixed = build.keywords if isinstance(build, partial) else {}
-    return [parameter for parameter in list(inspect.signature(build).parameters)[1:] if parameter not in fixed]
+    return [
+        parameter for parameter in list(inspect.signature(build).parameters)[1:] if parameter not in fixed
+    ]

@@ -11,7 +11,6 @@ from ..data.counts import (
     Tally,
     fill_stratum,
     fill_table,
-    is_observed,
     margins,
     mean_square_contingency,
     new_tally,
@@ -20,7 +19,7 @@ from ..data.counts import (
 )
 from ..data.limits import FEWEST_SHARED_ROWS
 from ..data.table import Table
-from ..jit import inline_step, kernel
+from ..jit import inline_step, kernel, pasted_step, step
 from .base import UNTESTABLE, CompiledTest, Outcome, evaluates
 from .tails import log_chi2_tail
 
@@ -54,7 +53,9 @@ class CountTest(CompiledTest):
 
     def new_state(self, depth: int) -> Counts:
         totals, rows = np.empty((2, 256), np.int64), np.empty((2, len(self.n_log_n)), np.uint32)
-        return Counts(self.data, int(self.formula), self.n_log_n, new_tally(self.data), totals, rows, np.empty(4))
+        return Counts(
+            self.data, int(self.formula), self.n_log_n, new_tally(self.data), totals, rows, np.empty(4)
+        )
 
 
 def n_log_n(n_rows: int) -> np.ndarray:
@@ -68,11 +69,6 @@ def n_log_n(n_rows: int) -> np.ndarray:
 @evaluates(Counts)
 @kernel
 def _test(state: Counts, x: int, y: int, given: np.ndarray, floor: float) -> Outcome:
-    return _count_outcome(state, x, y, given)
-
-
-@kernel
-def _count_outcome(state: Counts, x: int, y: int, given: np.ndarray) -> Outcome:
     data, sums = state.data, state.sums
     _sum_over_strata(state, x, y, given)
     statistic, df, rows = max(sums[_STATISTIC], 0.0), sums[_MEAN], int(sums[_ROWS])
@@ -88,28 +84,33 @@ def _count_outcome(state: Counts, x: int, y: int, given: np.ndarray) -> Outcome:
     return Outcome(log_chi2_tail(statistic, df), statistic, df, rows)
 
 
-@inline_step
+@pasted_step
 def _sum_over_strata(state: Counts, x: int, y: int, given: np.ndarray) -> None:
     data, cells = state.data, state.tally.cells
     for i in range(len(state.sums)):
         state.sums[i] = 0.0
     n_strata = fill_table(data, state.tally, x, y, given)
-    per_stratum = data.width[x] * data.width[y]
+    if n_strata > 0:
+        add_strata(state, n_strata, data.levels[x], data.levels[y], data.width[x], data.width[y])
+        return
+    rows = state.rows[0, : sort_into_strata(data, x, y, given, state.rows, state.totals[0])]
+    start = 0
+    while start < len(rows):
+        end = stratum_end(data, given, rows, start)
+        n_x, n_y = fill_stratum(data, cells, x, y, rows[start:end], state.totals)
+        add_strata(state, 1, n_x, n_y, n_x, n_y)
+        start = end
+
+
+@step
+def add_strata(state: Counts, n_strata: int, n_x: int, n_y: int, width_x: int, width_y: int) -> None:
+    """Add the tables in the tally to the sums."""
     for stratum in range(n_strata):
-        if is_observed(data, given, stratum):
-            add_stratum(state, cells[stratum * per_stratum :], data.levels[x], data.levels[y], data.width[y])
-    if n_strata == 0:
-        rows = state.rows[0, : sort_into_strata(data, x, y, given, state.rows, state.totals[0])]
-        start = 0
-        while start < len(rows):
-            end = stratum_end(data, given, rows, start)
-            n_x, n_y = fill_stratum(data, cells, x, y, rows[start:end], state.totals)
-            add_stratum(state, cells, n_x, n_y, n_y)
-            start = end
+        _add_stratum(state, state.tally.cells[stratum * width_x * width_y :], n_x, n_y, width_y)
 
 
-@kernel
-def add_stratum(state: Counts, cells: np.ndarray, n_x: int, n_y: int, stride: int) -> None:
+@inline_step
+def _add_stratum(state: Counts, cells: np.ndarray, n_x: int, n_y: int, stride: int) -> None:
     totals, sums = state.totals, state.sums
     size = margins(cells, n_x, n_y, stride, totals)
     sums[_ROWS] += size

@@ -17,6 +17,7 @@ from ..errors import DataError
 from .auto import choose_test
 from .base import UNTESTABLE, IndependenceTest, Outcome
 from .catalog import ALL_TESTS, Entry, build_test
+from .correlation import CorrelationTest
 
 
 @dataclass
@@ -47,7 +48,9 @@ class Problem:
         """Test by the caller's positions, for a search that knows nothing of the columns set aside."""
         node, given = self._searched_node, set(given)
         if x == y or x in given or y in given or not all(0 <= z < len(self.table) for z in (x, y, *given)):
-            raise ValueError(f"Cannot test {x} and {y} given {sorted(given)}: these must be distinct columns.")
+            raise ValueError(
+                f"Cannot test {x} and {y} given {sorted(given)}: these must be distinct columns."
+            )
         if x not in node or y not in node:
             x, y = self.screened.copies.get(x, x), self.screened.copies.get(y, y)
             # A constant depends on nothing, and a copy on nothing but its original.
@@ -99,8 +102,12 @@ def prepare(
         entry = ALL_TESTS[test_name]
         screened = screen(table, by_rank=True) if entry.by_rank else screened
     if table.groups is not None and not entry.takes_groups:
-        raise DataError(f"The test {test_name!r} takes rows as independent. With groups, use 'gee' or 'glmm'.")
+        raise DataError(
+            f"The test {test_name!r} takes rows as independent. With groups, use 'gee' or 'glmm'."
+        )
     run = {"alpha": alpha, "seed": seed, "whole": table, "searched": screened.searched}
+    if len(screened.table) == 0:
+        entry, options = Entry(lambda table: CorrelationTest(np.empty((0, 0)), table.n_rows)), {}
     test = build_test(test_name, entry, screened.table, options, run, other_options)
     warn_of_degenerate(table, screened)
     return Problem(table, screened, test, test_name, reason)

@@ -21,13 +21,13 @@ def association(table: Table) -> np.ndarray:
         return table.correlation
     matrix = np.eye(len(table))
     tally, totals = new_tally(table.coded), np.empty((2, 256), dtype=np.int64)
-    for x in categorical:
+    for x in categorical.tolist():
         _contingencies(table.coded, tally, x, categorical, totals, matrix)
     if len(numeric):
         numbers = table.select(numeric)
         matrix[np.ix_(numeric, numeric)] = numbers.correlation
         values = np.nan_to_num(numbers.standardised())
-        for x in categorical:
+        for x in categorical.tolist():
             members = table.codes[x] == np.arange(table.levels[x])[:, None]
             between = ((values @ members.T) ** 2 / members.sum(axis=1)).sum(axis=1)
             matrix[x, numeric] = matrix[numeric, x] = np.sqrt(between / table.n_rows)

@@ -31,7 +31,11 @@ def find_copies(table: Table, associations: np.ndarray, order: np.ndarray) -> di
     for column in sorted(partners, key=merit):
         for other in partners[column]:
             partners[other].discard(column)
-            if column not in copies and other not in copies and _are_copies(table, associations, column, other):
+            if (
+                column not in copies
+                and other not in copies
+                and _are_copies(table, associations, column, other)
+            ):
                 copies[other] = column
     return copies
 

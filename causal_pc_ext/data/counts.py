@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from ..jit import inline_step, kernel
+from ..jit import inline_step, step
 
 _MOST_BITSET_LEVELS = 16  # keeps the bitsets within twice the size of the codes
 _MOST_BITSET_CELLS = 128  # a cell costs one pass over n / 64 words, and all cells cost one pass over n rows
@@ -45,13 +45,18 @@ def new_tally(data: Coded) -> Tally:
     """Room for any table of two columns, and for larger ones while they have few cells per row."""
     n_cells = max(int(data.width.max()) ** 2, min(8 * data.codes.shape[1], 2**22))
     return Tally(
-        np.empty(n_cells, np.int32), np.empty(_BLOCK_ROWS, np.uint32), np.empty(data.bitsets.shape[1], np.uint64)
+        np.empty(n_cells, np.int32),
+        np.empty(_BLOCK_ROWS, np.uint32),
+        np.empty(data.bitsets.shape[1], np.uint64),
     )
 
 
-@kernel
+@step
 def fill_table(data: Coded, tally: Tally, x: int, y: int, given: np.ndarray) -> int:
-    """Count `tally.cells[stratum, x, y]`, and return the number of strata: 0 if there is no room."""
+    """Count `tally.cells[stratum, x, y]`, and return the number of strata: 0 if there is no room.
+
+    The first given column varies fastest. A stratum in which a given column is missing is left empty.
+    """
     n_strata, per_stratum = 1, data.width[x] * data.width[y]
     narrow = data.first_bitset[x] >= 0 and data.first_bitset[y] >= 0
     for z in given:
@@ -65,17 +70,14 @@ def fill_table(data: Coded, tally: Tally, x: int, y: int, given: np.ndarray) -> 
         _count_bits(data, tally, x, y, given, n_strata)
     else:
         _count_rows(data, tally, x, y, given)
-    return n_strata
-
-
-@inline_step
-def is_observed(data: Coded, given: np.ndarray, stratum: int) -> bool:
-    """Whether a stratum of `fill_table` has no missing cell. The first given column varies fastest."""
+    block = per_stratum
     for z in given:
-        stratum, code = divmod(stratum, data.width[z])
-        if code == data.levels[z]:
-            return False
-    return True
+        if data.width[z] > data.levels[z]:
+            for start in range(block * data.levels[z], n_strata * per_stratum, block * data.width[z]):
+                for cell in range(start, start + block):
+                    tally.cells[cell] = 0
+        block *= data.width[z]
+    return n_strata
 
 
 @intrinsic
@@ -101,7 +103,7 @@ def _count_bits(data: Coded, tally: Tally, x: int, y: int, given: np.ndarray, n_
                 y_bits = data.bitsets[data.first_bitset[y] + y_code]
                 count = 0
                 for word in range(len(inside)):
-                    count += _popcount(inside[word] & x_bits[word] & y_bits[word])  # type: ignore[call-arg]
+                    count += _popcount(inside[word] & x_bits[word] & y_bits[word])
                 tally.cells[cell] = count
                 cell += 1
 
@@ -151,8 +153,10 @@ def mean_square_contingency(cells: np.ndarray, n_x: int, n_y: int, stride: int, 
     return max(total - 1.0, 0.0)
 
 
-@kernel
-def sort_into_strata(data: Coded, x: int, y: int, given: np.ndarray, rows: np.ndarray, free: np.ndarray) -> int:
+@step
+def sort_into_strata(
+    data: Coded, x: int, y: int, given: np.ndarray, rows: np.ndarray, free: np.ndarray
+) -> int:
     """Put the complete rows in `rows[0]`, each stratum's together, and return how many there are.
 
     A radix sort, so that time and memory follow the rows and not the product of the levels.
@@ -202,7 +206,7 @@ def fill_stratum(
     return n_x, n_y
 
 
-@kernel
+@step
 def _number_levels(codes: np.ndarray, rows: np.ndarray, place: np.ndarray) -> int:
     for row in rows:
         place[codes[row]] = -1

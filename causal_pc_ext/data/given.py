@@ -33,13 +33,13 @@ class Correlation:
         if len(shape) != 2 or shape[0] != shape[1]:
             raise DataError(f"A correlation matrix is square, and this has shape {shape}. Try frame.corr().")
         check_size(n_samples, shape[0])
-        self.n_samples = int(n_samples)
+        self.n_samples: int = int(n_samples)
         self.names: tuple[Hashable, ...] | None = None
         if isinstance(matrix, pd.DataFrame):
             self.names = column_names(list(matrix.columns), shape[0])
             if set(matrix.index) == set(matrix.columns):
                 matrix = matrix.loc[matrix.columns]
-        self.matrix = _checked(np.array(matrix, dtype=float), column_names(self.names, shape[0]))
+        self.matrix: np.ndarray = _checked(np.array(matrix, dtype=float), column_names(self.names, shape[0]))
 
     def __repr__(self) -> str:
         return f"Correlation({len(self.matrix)} variables, n_samples={self.n_samples})"

@@ -92,9 +92,9 @@ def _split_off_groups(
         cells = data.iloc if isinstance(data, pd.DataFrame) else data
         data, groups, names = cells[:, others], cells[:, position], tuple(names[column] for column in others)
         check_size(*data.shape)
-    elif isinstance(groups, pd.Series) and isinstance(data, pd.DataFrame) and len(groups) == len(data):
-        if not groups.index.equals(data.index):
-            raise DataError("groups and the table have different indexes. Align them, or pass an array.")
+    both_indexed = isinstance(groups, pd.Series) and isinstance(data, pd.DataFrame)
+    if both_indexed and not groups.index.equals(data.index):
+        raise DataError("groups and the table have different indexes. Align them, or pass an array.")
     if np.shape(groups) != (len(data),):
         raise DataError(f"groups needs one label for each of the {len(data)} rows, or a column's name.")
     clusters = pd.factorize(pd.Series(groups))[0]
@@ -113,7 +113,7 @@ def _declared_types(types: Types, names: tuple[Hashable, ...]) -> np.ndarray:
     if not isinstance(types, Mapping | pd.Series):
         if isinstance(types, str) or len(types) != len(names):
             raise DataError(f"types needs a dict by name, or a list of {len(names)}: one for each column.")
-        types = dict(zip(names, types, strict=True))
+        types = dict(zip(names, list[Any](types), strict=True))
     positions = {name: position for position, name in enumerate(names)}
     for name, kind in types.items():
         if name not in positions:

@@ -55,8 +55,8 @@ def _complete_part(table: Table) -> tuple[np.ndarray, Table]:
     numeric = table.select(columns)
     if not numeric.missing.any():
         return columns, numeric
-    rows = numeric.observed().all(axis=0)
-    if rows.sum() > 2 * len(columns) + 10:
+    rows = np.flatnonzero(numeric.observed().all(axis=0))
+    if len(rows) > 2 * len(columns) + 10:
         return columns, numeric.with_numbers(numeric.numbers(rows))
     return columns[numeric.missing == 0], numeric.select(np.flatnonzero(numeric.missing == 0))
 
@@ -73,14 +73,20 @@ def _relations(table: Table) -> list[np.ndarray]:
     """A Cholesky pivot is what the earlier columns leave of a column's variance."""
     ridged = table.correlation.copy()
     ridged.flat[:: len(table) + 1] += _RIDGE
-    factor, failed_at = linalg.lapack.dpotrf(ridged.T, lower=True, overwrite_a=True, clean=False)
-    pivots = np.diag(factor)[: failed_at - 1 if failed_at else None] ** 2
+    try:
+        # NumPy's LAPACK, because SciPy's has threads of its own that would fight those that just ran.
+        factor = np.linalg.cholesky(ridged.T)
+    except np.linalg.LinAlgError:
+        return []  # a given matrix, rounded to just past singular
+    pivots = np.diag(factor) ** 2
     suspects = np.flatnonzero(pivots < _MOST_ROUNDING)
     if len(suspects):
         suspects = suspects[pivots[suspects] < _SURELY_EXACT + _rounding_bound(table)]
     relations = []
     for total in suspects:
-        weights = linalg.solve_triangular(factor[:total, :total], factor[total, :total], lower=True, trans="T")
+        weights = linalg.solve_triangular(
+            factor[:total, :total], factor[total, :total], lower=True, trans="T"
+        )
         members = np.append(np.flatnonzero(weights**2 > max(pivots[total] / 4, 1e-7)), total)
         if len(members) > 1 and (table.source is None or _holds_on_rows(table.select(members))):
             relations.append(members)

@@ -52,7 +52,9 @@ def screen(table: Table, by_rank: bool = False) -> Screened:
 def unscreened(table: Table) -> Screened:
     """Every column is searched, in the order of the names."""
     order = np.array(sorted(range(len(table)), key=lambda column: preference(table, column)), dtype=np.int64)
-    return Screened(table.select(order), order, order[:0], {}, [], Determinism(np.ones((1, 1)), np.zeros(len(table))))
+    return Screened(
+        table.select(order), order, order[:0], {}, [], Determinism(np.ones((1, 1)), np.zeros(len(table)))
+    )
 
 
 def warn_of_degenerate(table: Table, screened: Screened) -> None:

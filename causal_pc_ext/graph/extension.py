@@ -10,18 +10,26 @@ from .triples import are_colliders, find_triple, unshielded_triples
 _STALE = -1.0
 
 
-def extend_to_dag(graph: Pdag, triples: np.ndarray, price: np.ndarray) -> None:
+def extend_to_dag(graph: Pdag, triples: np.ndarray, price: np.ndarray) -> np.ndarray:
     """Orient every undirected edge of an acyclic graph, in place, by Dor and Tarsi's method.
 
     Where that needs new colliders, take the cheapest: `price` is positive, one entry per triple.
+    Returns each node's place in an order that the DAG follows.
     """
     n_nodes = len(graph.marks)
-    _peel_sinks(graph, triples, price, np.full(n_nodes, _STALE), np.ones(n_nodes, dtype=bool))
+    place = np.empty(n_nodes)
+    _peel_sinks(graph, triples, price, np.full(n_nodes, _STALE), np.ones(n_nodes, dtype=bool), place)
+    return place
 
 
 @kernel
 def _peel_sinks(
-    graph: Pdag, triples: np.ndarray, price: np.ndarray, cost: np.ndarray, remaining: np.ndarray
+    graph: Pdag,
+    triples: np.ndarray,
+    price: np.ndarray,
+    cost: np.ndarray,
+    remaining: np.ndarray,
+    place: np.ndarray,
 ) -> None:
     n_remaining = len(cost)
     while n_remaining > 0:
@@ -34,12 +42,14 @@ def _peel_sinks(
             if cost[node] == 0:
                 _make_sink(graph, cost, remaining, node)
                 n_remaining -= 1
+                place[node] = n_remaining
             elif cheapest < 0 or cost[node] < cost[cheapest]:
                 cheapest = node
         # A free sink may have freed others, so pay only after a pass that found none.
         if n_remaining == n_before:
             _make_sink(graph, cost, remaining, cheapest)
             n_remaining -= 1
+            place[cheapest] = n_remaining
 
 
 @step

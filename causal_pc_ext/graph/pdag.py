@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import inline_step, kernel, step, view
+from ..jit import inline_step, kernel, pasted_step, step
 
 
 class NeighbourLists(NamedTuple):
@@ -71,7 +71,7 @@ def pdag(marks: np.ndarray, edges: np.ndarray | None = None) -> Pdag:
     )
 
 
-@view
+@pasted_step
 def neighbours(lists: NeighbourLists, node: int) -> np.ndarray:
     return lists.node[lists.start[node] : lists.start[node + 1]]
 

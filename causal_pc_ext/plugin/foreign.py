@@ -62,7 +62,9 @@ class ForeignTest(IndependenceTest):
         if math.isnan(p_value):
             return UNTESTABLE
         if not -1e-6 < p_value < 1 + 1e-6:
-            raise ValueError(f"The test returned {p_value} for {question}. It must return a p-value, from 0 to 1.")
+            raise ValueError(
+                f"The test returned {p_value} for {question}. It must return a p-value, from 0 to 1."
+            )
         return Outcome(math.log(min(p_value, 1.0)) if p_value > 0 else -math.inf)
 
 
@@ -80,7 +82,9 @@ class _OnSharedRows:
         return float(cit.CIT(chosen, self.name, **self.options)(0, 1, range(2, 2 + len(given))))
 
 
-def _by_name(table: Table, whole: Table, searched: np.ndarray, seed: int, name: str, **options: Any) -> ForeignTest:
+def _by_name(
+    table: Table, whole: Table, searched: np.ndarray, seed: int, name: str, **options: Any
+) -> ForeignTest:
     refuse_cache(options.get("cache_path"))
     if name in (*_KERNEL_TESTS, "mv_fisherz"):
         values, columns = np.array(table.numbers(), dtype=float), np.arange(len(table))
@@ -95,7 +99,9 @@ def _from_callable(
     table: Table, whole: Table, searched: np.ndarray, seed: int, function: Callable[..., Any]
 ) -> ForeignTest:
     if getattr(function, "num_features", len(whole)) != len(whole):
-        raise DataError(f"The test was built on other columns than {listing(whole.names)}. Pass the same table.")
+        raise DataError(
+            f"The test was built on other columns than {listing(whole.names)}. Pass the same table."
+        )
     return ForeignTest(function, searched, seed)
 
 

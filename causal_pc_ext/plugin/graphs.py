@@ -17,7 +17,9 @@ from ..search.knowledge import Knowledge
 __all__ = ["BackgroundKnowledge", "CausalGraph", "from_background_knowledge", "read_graph", "to_causal_graph"]
 
 
-def to_causal_graph(names: Sequence[Hashable], marks: np.ndarray, sepset: np.ndarray, test: Any) -> CausalGraph:
+def to_causal_graph(
+    names: Sequence[Hashable], marks: np.ndarray, sepset: np.ndarray, test: Any
+) -> CausalGraph:
     # CausalGraph(p) would add p² / 2 edges one by one, so fill in an empty one.
     cg = CausalGraph(0)
     cg.G.nodes = [GraphNode(str(name)) for name in names]
@@ -44,7 +46,9 @@ def from_background_knowledge(knowledge: BackgroundKnowledge, names: Sequence[Ha
     def matching(pattern: str) -> list[str]:
         found = [str(name) for name in names if re.match(pattern, str(name))]
         if not found:
-            raise DataError(f"The knowledge pattern {pattern!r} matches no variable. Correct it, or remove it.")
+            raise DataError(
+                f"The knowledge pattern {pattern!r} matches no variable. Correct it, or remove it."
+            )
         return found
 
     def arrows(nodes: Any, patterns: Any) -> list[tuple[Hashable, Hashable]]:

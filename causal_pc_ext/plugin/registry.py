@@ -16,6 +16,7 @@ class PluginTest(CIT_Base):
     """One of this package's tests, answering by the caller's column positions."""
 
     method = "auto"
+    data: np.ndarray | None
 
     def __init__(
         self,
@@ -31,11 +32,22 @@ class PluginTest(CIT_Base):
         if isinstance(types, list | tuple) and len(types) == np.shape(data)[1] - 1:
             types = [*types, None]  # cdnod appends its context column
         if groups is not None and np.ndim(groups) == 0:
-            raise ValueError("Inside causal-learn every column is a variable: pass groups as one label a row.")
+            raise ValueError(
+                "Inside causal-learn every column is a variable: pass groups as one label a row."
+            )
         entry = ALL_TESTS.get(self.method)
         own = ("types", "groups", "random_state")
         self._adopt(
-            prepare(data, self.method, entry, options, types=types, groups=groups, seed=random_state, other_options=own)
+            prepare(
+                data,
+                self.method,
+                entry,
+                options,
+                types=types,
+                groups=groups,
+                seed=random_state,
+                other_options=own,
+            )
         )
         self.data = data
 
@@ -67,7 +79,9 @@ class PluginTest(CIT_Base):
     def _report_untestable(self, x: int, y: int, given: frozenset[int]) -> None:
         if not given:
             names = self.problem.table.names
-            warn(f"{names[x]!r} and {names[y]!r} cannot be tested, so their edge stays. Drop one, or add rows.")
+            warn(
+                f"{names[x]!r} and {names[y]!r} cannot be tested, so their edge stays. Drop one, or add rows."
+            )
         self.untestable.add((x, y))
 
     def __deepcopy__(self, memo: Any) -> "PluginTest":
@@ -80,7 +94,9 @@ class PluginTest(CIT_Base):
 
 def refuse_cache(cache_path: str | None) -> None:
     if cache_path is not None:
-        raise ValueError("cache_path is not supported: it can return another data set's p-values. Leave it out.")
+        raise ValueError(
+            "cache_path is not supported: it can return another data set's p-values. Leave it out."
+        )
 
 
 def register_tests() -> None:

@@ -27,7 +27,11 @@ class Conflict(NamedTuple):
 def find_conflicts(record: Record) -> list[Conflict]:
     orientation = record.orientation
     assert orientation is not None
-    return [*_with_knowledge(record, orientation), *_of_colliders(record, orientation), *_of_rules(record, orientation)]
+    return [
+        *_with_knowledge(record, orientation),
+        *_of_colliders(record, orientation),
+        *_of_rules(record, orientation),
+    ]
 
 
 def _of_colliders(record: Record, orientation: Orientation) -> Iterator[Conflict]:
@@ -37,12 +41,16 @@ def _of_colliders(record: Record, orientation: Orientation) -> Iterator[Conflict
         x, y, z = map(record.name_of, orientation.triples[triple])
         shown, status = f"{x} → {z} ← {y}", orientation.rule_0[triple]
         if is_collider[triple]:
-            against = "against the tests" if orientation.evidence[triple] < 0 else "with no evidence either way"
+            against = (
+                "against the tests" if orientation.evidence[triple] < 0 else "with no evidence either way"
+            )
             yield Conflict("forced collider", (x, z, y), f"{shown} is forced by other arrows, {against}")
         elif status == UNFAITHFUL:
-            yield Conflict("unfaithful collider", (x, z, y), f"{shown} arose against the tests: both arrows went")
+            yield Conflict(
+                "unfaithful collider", (x, z, y), f"{shown} arose against the tests: both arrows went"
+            )
         else:
-            why = _WHY_CANCELLED.get(status, "one of its arrows was part of an unfaithful collider")
+            why = _WHY_CANCELLED.get(status, "its arrows imply colliders that the tests speak against")
             yield Conflict("cancelled collider", (x, z, y), f"{shown} was cancelled: {why}")
 
 

@@ -66,7 +66,10 @@ class Discovery:
 
     def _note(self, a: int, b: int) -> str:
         record, copies = self._record, self._record.problem.screened.copies
-        if record.constraints is not None and record.constraints.required[tuple(record.problem.node_of[[a, b]])]:
+        if (
+            record.constraints is not None
+            and record.constraints.required[tuple(record.problem.node_of[[a, b]])]
+        ):
             return "required"
         if a in copies or b in copies:
             return "copy"
@@ -85,7 +88,9 @@ class Discovery:
     @property
     def copies(self) -> dict[Hashable, Hashable]:
         """Each column that repeats another, and the one that was searched in its place."""
-        return {self.names[copy]: self.names[kept] for copy, kept in self._record.problem.screened.copies.items()}
+        return {
+            self.names[copy]: self.names[kept] for copy, kept in self._record.problem.screened.copies.items()
+        }
 
     @property
     def constants(self) -> list[Hashable]:
@@ -139,7 +144,10 @@ class Discovery:
             f"Discovery: {len(pairs)} edges ({n_directed} directed) among {len(table)} variables "
             f"({', '.join(f'{count} {kind}' for kind, count in kinds)}), from {table.n_rows:,} rows",
             f"Test: {self.test}{f' ({self.test_reason})' if self.test_reason else ''}, alpha = {self.alpha:g}",
-            *(f"  {self.names[a]} {'–' if marks[b, a] else '→'} {self.names[b]}" for a, b in pairs[:_EDGES_SHOWN]),
+            *(
+                f"  {self.names[a]} {'–' if marks[b, a] else '→'} {self.names[b]}"
+                for a, b in pairs[:_EDGES_SHOWN]
+            ),
         ]
         if len(pairs) > _EDGES_SHOWN:
             lines.append(f"  … and {len(pairs) - _EDGES_SHOWN} more: see .edges")

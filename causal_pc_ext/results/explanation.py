@@ -32,7 +32,12 @@ class Explanation:
 
     def __repr__(self) -> str:
         a, b = self.a, self.b
-        headline = {"->": f"{a} → {b}", "<-": f"{b} → {a}", "--": f"{a} – {b}", None: f"No edge between {a} and {b}"}
+        headline = {
+            "->": f"{a} → {b}",
+            "<-": f"{b} → {a}",
+            "--": f"{a} – {b}",
+            None: f"No edge between {a} and {b}",
+        }
         return "\n  ".join([headline[self.edge], *(f"{reason}." for reason in self.reasons)])
 
 
@@ -62,7 +67,9 @@ def _set_aside(record: Record, a: int, b: int) -> Iterator[str]:
             yield f"{names[column]} is constant or empty, and was set aside"
 
 
-def _tests(record: Record, a: int, b: int, given: list[int] | None, p_value: float, rows: int) -> Iterator[str]:
+def _tests(
+    record: Record, a: int, b: int, given: list[int] | None, p_value: float, rows: int
+) -> Iterator[str]:
     row = record.row(a, b)
     if given is not None:
         members = ", ".join(str(record.names[column]) for column in given)

@@ -8,15 +8,17 @@ import numpy as np
 from ..ci.base import evaluate
 from ..data.relations import Determinism, is_determined
 from ..graph.pdag import marks_of, neighbour_lists
-from ..jit import inline_step, kernel, step
+from ..jit import inline_step, kernel
 from .runner import NEXT, STOP, TESTS, Runner
 from .skeleton import NOT_SEPARATED, Skeleton
 from .subsets import Walk, new_walk, next_subset, start_walk
 
-import os
-_MOST_SUBSETS = int(os.environ.get("CAP", 64))  # of each size, for one pair: this bounds the work at hubs
+# Bounds on the work for one pair. Larger ones cost several times as much, and gained no accuracy.
+_MOST_SUBSETS = 16  # of each size
+_LARGEST_SUBSET = 2
 _LEAST_LOG_P = -1e6  # stands for p = 0, so that gaps stay finite
 _TIE = 1e-9
+_CLEAR = 2.0
 _ONE_SIDED = 1e-6  # puts triples that could be tested only one way after all the others
 _WITHOUT, _WITH = 0, 1
 
@@ -29,7 +31,7 @@ class Survey(NamedTuple):
     set_size: np.ndarray  # each pair's recorded separating set
     sets: np.ndarray
     depth: int  # the largest size of subset to try, or -1 for the recorded set alone
-    largest: int
+    largest: int  # of the recorded set with one middle added
     best: np.ndarray
     determinism: Determinism
 
@@ -54,7 +56,16 @@ def collider_evidence(
     depth = int(skeleton.set_size.max(initial=0))
     largest = depth + 1 if max_k is None else min(depth + 1, max_k)
     best = np.full((len(triples), 2), -np.inf)
-    survey = Survey(triples, first, set_size, skeleton.sets[rows], depth if maxp else -1, largest, best, determinism)
+    survey = Survey(
+        triples,
+        first,
+        set_size,
+        skeleton.sets[rows],
+        min(depth, _LARGEST_SUBSET) if maxp else -1,
+        largest,
+        best,
+        determinism,
+    )
     edges = skeleton.edges
     walk = new_walk(neighbour_lists(skeleton.n_nodes, edges), marks_of(skeleton.n_nodes, edges), depth + 1)
     for _ in runner.run(_survey, walk, survey, len(rows), "Colliders", sequential=False):
@@ -65,7 +76,17 @@ def collider_evidence(
     gap[np.abs(gap) < _TIE] = 0.0
     side = tested[:, _WITHOUT].astype(float) - tested[:, _WITH]
     one_sided = side * _ONE_SIDED * (1 + np.exp(np.maximum(best[:, 0], best[:, 1])))
+    gap += np.where(gap == 0, 0.0, _prior_log_odds(gap))
     return np.where(side == 0, gap, one_sided).astype(np.float32).astype(float)
+
+
+def _prior_log_odds(gap: np.ndarray) -> float:
+    """In a random DAG one triple in three is a collider. Where clear cases show far fewer, ask for more.
+
+    Otherwise some of the many pairs of a hub's children look like its parents by chance.
+    """
+    colliders, others = np.count_nonzero(gap > _CLEAR), np.count_nonzero(gap < -_CLEAR)
+    return min(math.log(2 * (colliders + 1) / (others + 2)), 0.0)
 
 
 @kernel
@@ -78,20 +99,34 @@ def _survey(test: Any, walk: Walk, survey: Survey, cursor: np.ndarray, batch: in
             continue
         start, stop = survey.first[pair], survey.first[pair + 1]
         x, y = survey.triples[start, 0], survey.triples[start, 1]
-        # The recorded set always counts, or the bounds could hide the only set that separates.
-        for toggled in range(start - 1, stop if survey.depth >= 0 else start):
-            middle = survey.triples[toggled, 2] if toggled >= start else -1
-            size = _toggle(survey.sets[pair, :recorded_size], middle, walk.subset)
-            if size <= max(survey.largest, recorded_size):
-                _weigh(test, walk, survey, start, stop, size)
-                cursor[TESTS] += 1
-        for size in range(survey.depth + 1):
-            start_walk(walk, x, y, size)
-            for _ in range(_MOST_SUBSETS):
-                if not next_subset(walk, x, y, size):
-                    break
-                _weigh(test, walk, survey, start, stop, size)
-                cursor[TESTS] += 1
+        # The recorded set, and that set with each middle toggled, always count: it may be the only one.
+        toggled, last_toggled = start - 1, stop if survey.depth >= 0 else start
+        size, n_subsets = -1, _MOST_SUBSETS
+        while True:
+            if toggled < last_toggled:
+                middle = survey.triples[toggled, 2] if toggled >= start else -1
+                given = walk.subset[: _toggle(survey.sets[pair, :recorded_size], middle, walk.subset)]
+                toggled += 1
+                if len(given) > max(survey.largest, recorded_size):
+                    continue
+            elif n_subsets < _MOST_SUBSETS and next_subset(walk, x, y, size):
+                given = walk.subset[:size]
+                n_subsets += 1
+            elif size < survey.depth:
+                size, n_subsets = size + 1, 0
+                start_walk(walk, x, y, size)
+                continue
+            else:
+                break
+            cursor[TESTS] += 1
+            floor = _least_rival(survey, start, stop, given)
+            outcome = evaluate(test, x, y, given, floor)
+            if (
+                outcome.df >= 0
+                and outcome.log_p >= floor
+                and not is_determined(survey.determinism, x, y, given, walk.scratch)
+            ):
+                _share(survey, start, stop, given, outcome.log_p)
 
 
 @inline_step
@@ -108,19 +143,20 @@ def _toggle(recorded: np.ndarray, node: int, subset: np.ndarray) -> int:
     return size
 
 
-@step
-def _weigh(test: Any, walk: Walk, survey: Survey, start: int, stop: int, size: int) -> None:
-    """Run one test, and share it among the triples of its pair."""
-    x, y, given = survey.triples[start, 0], survey.triples[start, 1], walk.subset[:size]
+@inline_step
+def _least_rival(survey: Survey, start: int, stop: int, given: np.ndarray) -> float:
+    """The log p that a test must beat to matter to any of its pair's triples."""
     floor = math.inf
     for triple in range(start, stop):
         floor = min(floor, survey.best[triple, _side(given, survey.triples[triple, 2])])
-    outcome = evaluate(test, x, y, given, floor)
-    if outcome.df < 0 or outcome.log_p < floor or is_determined(survey.determinism, x, y, given, walk.scratch):
-        return
+    return floor
+
+
+@inline_step
+def _share(survey: Survey, start: int, stop: int, given: np.ndarray, log_p: float) -> None:
     for triple in range(start, stop):
         side = _side(given, survey.triples[triple, 2])
-        survey.best[triple, side] = max(survey.best[triple, side], outcome.log_p, _LEAST_LOG_P)
+        survey.best[triple, side] = max(survey.best[triple, side], log_p, _LEAST_LOG_P)
 
 
 @inline_step

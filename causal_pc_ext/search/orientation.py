@@ -1,13 +1,13 @@
 """The MPC orientation rules."""
 
-import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..graph.extension import extend_to_dag, keep_colliders_only
 from ..graph.meek import apply_meek
 from ..graph.pdag import Pdag, closes_cycle, marks_of, orient_unless_cyclic, pdag
+from ..graph.reordering import improve_order
 from ..graph.triples import are_colliders
 from ..jit import kernel
 from .constraints import Constraints
@@ -51,11 +51,12 @@ def orient(graph: Pdag, triples: np.ndarray, evidence: np.ndarray, valid: bool) 
     both_ways = np.concatenate((graph.edges, graph.edges[:, ::-1]))
     known_tail, known_head = both_ways[~graph.marks[both_ways[:, 1], both_ways[:, 0]]].T
     has_knowledge = len(known_tail) > 0
+    known = graph._replace(marks=graph.marks.copy())
 
     rule_0 = np.zeros(len(triples), dtype=np.int8)
     strongest_first = np.argsort(-evidence, kind="stable")[: np.count_nonzero(evidence > 0)]
     _orient_colliders(graph, triples, strongest_first, rule_0)
-    if not valid or os.environ.get("UNF"):
+    if not valid:
         _undo_unfaithful(graph.marks, triples, evidence, rule_0)
         graph.marks[known_head, known_tail] = False
     guarded = apply_meek(graph, has_knowledge)
@@ -63,11 +64,28 @@ def orient(graph: Pdag, triples: np.ndarray, evidence: np.ndarray, valid: bool) 
         return Orientation(graph, triples, evidence, rule_0, guarded, guarded, None)
 
     # Even a collider that nothing speaks against has a small price, so that none is made without need.
-    extend_to_dag(graph, triples, np.maximum(-evidence, 0.0) + 1e-9)
+    place = extend_to_dag(graph, triples, np.maximum(-evidence, 0.0) + 1e-9)
+    # A wrongly removed edge gives huge, wrong evidence: the logarithm lets several triples outvote it.
+    place = improve_order(known, place, triples, np.sign(evidence) * np.log1p(np.abs(evidence)))
+    graph.marks[both_ways[:, 0], both_ways[:, 1]] = place[both_ways[:, 0]] < place[both_ways[:, 1]]
     dag = graph.marks.copy()
     keep_colliders_only(graph, triples)
     graph.marks[known_head, known_tail] = False
     return Orientation(graph, triples, evidence, rule_0, guarded, apply_meek(graph, has_knowledge), dag)
+
+
+def with_leaves(orientation: Orientation, links: np.ndarray, constraints: Constraints | None) -> Orientation:
+    """Add the (node, leaf) edges as children, so that they make no collider."""
+    marks, (node, leaf) = orientation.graph.marks, links.T
+    has_parent = (marks[:, node].T & ~marks[node]).any(axis=1)
+    marks[node, leaf], marks[leaf, node] = True, ~has_parent
+    if constraints is not None:
+        marks[leaf, node] &= ~constraints.forbidden[leaf, node]
+    if orientation.dag is not None:
+        orientation.dag[node, leaf] = True
+    by_rule_1 = np.column_stack((has_parent, np.zeros_like(has_parent)))
+    graph = pdag(marks, np.concatenate((orientation.graph.edges, links)))
+    return replace(orientation, graph=graph, final=np.concatenate((orientation.final, by_rule_1)))
 
 
 @kernel
@@ -85,7 +103,9 @@ def _orient_colliders(graph: Pdag, triples: np.ndarray, order: np.ndarray, rule_
             marks[z, x] = marks[z, y] = False
 
 
-def _undo_unfaithful(marks: np.ndarray, triples: np.ndarray, evidence: np.ndarray, rule_0: np.ndarray) -> None:
+def _undo_unfaithful(
+    marks: np.ndarray, triples: np.ndarray, evidence: np.ndarray, rule_0: np.ndarray
+) -> None:
     """Where two arrows met against the evidence of their own triple, both go."""
     unfaithful = are_colliders(marks, triples) & (evidence < 0)
     x, y, z = triples[unfaithful].T

@@ -9,11 +9,9 @@ from ..graph.pdag import true_pairs
 from ..graph.triples import unshielded_triples
 from .constraints import Constraints
 from .evidence import collider_evidence
-from .orientation import Orientation, apply_knowledge, orient
+from .orientation import Orientation, apply_knowledge, orient, with_leaves
 from .runner import Runner
 from .skeleton import Skeleton, find_skeleton
-
-_COPY_EVIDENCE = -1e9  # nothing may make a collider of a column and its copy
 
 
 @dataclass
@@ -32,7 +30,9 @@ class Search:
     def skeleton(self, alpha: float, stable: bool) -> tuple[Skeleton, np.ndarray]:
         """The skeleton of the searched columns, and the edges of the whole graph."""
         known = self.constraints and self.constraints.select(np.arange(self.n_searched))
-        skeleton = find_skeleton(self.runner, self.problem.screened.determinism, alpha, stable, self.max_k, known)
+        skeleton = find_skeleton(
+            self.runner, self.problem.screened.determinism, alpha, stable, self.max_k, known
+        )
         return skeleton, np.concatenate((skeleton.edges, self._edges_of_unsearched()))
 
     def _edges_of_unsearched(self) -> np.ndarray:
@@ -46,17 +46,20 @@ class Search:
         return np.unique(np.concatenate((links, demanded[demanded[:, 1] >= self.n_searched])), axis=0)
 
     def orientation(self, skeleton: Skeleton, edges: np.ndarray, maxp: bool) -> Orientation:
-        graph = apply_knowledge(len(self.problem.table), edges, self.constraints)
+        is_link = self._hangs_freely(edges)
+        graph = apply_knowledge(len(self.problem.table), edges[~is_link], self.constraints)
         triples = unshielded_triples(graph)
-        x, y, z = triples.T
-        searched = np.maximum(y, z) < self.n_searched
+        searched = np.maximum(triples[:, 1], triples[:, 2]) < self.n_searched
         evidence = np.zeros(len(triples))
         evidence[searched] = collider_evidence(
             self.runner, skeleton, triples[searched], self.problem.screened.determinism, maxp, self.max_k
         )
-        if self.problem.screened.copies:
-            original = np.full(len(self.problem.table), -1)
-            for copy, column in self.problem.screened.copies.items():
-                original[self.problem.node_of[copy]] = self.problem.node_of[column]
-            evidence[(original[x] == z) | (original[y] == z)] = _COPY_EVIDENCE
-        return orient(graph, triples, evidence, valid=maxp)
+        orientation = orient(graph, triples, evidence, valid=maxp)
+        return with_leaves(orientation, edges[is_link], self.constraints) if is_link.any() else orientation
+
+    def _hangs_freely(self, edges: np.ndarray) -> np.ndarray:
+        """The edges that are a copy's only one, and may point into it. They have no bearing on the rest."""
+        degree = np.bincount(edges.ravel(), minlength=len(self.problem.table))
+        original, copy = edges.T
+        free = (original < self.n_searched) & (copy >= self.n_searched) & (degree[copy] == 1)
+        return free if self.constraints is None else free & ~self.constraints.forbidden[original, copy]

@@ -8,6 +8,7 @@ import copy
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from itertools import pairwise
 from typing import Any
 
@@ -52,15 +53,20 @@ class Runner:
         self._started = time.perf_counter()
         self._bar: tqdm | None = None
 
-    def run(self, kernel: Any, walk: Walk, job: Any, n_items: int, label: str, sequential: bool) -> Iterator[int]:
+    def run(
+        self, kernel: Any, walk: Walk, job: Any, n_items: int, label: str, sequential: bool
+    ) -> Iterator[int]:
         """Do a job, and yield the number of items done now and then."""
         if isinstance(self.test, CompiledTest):
-            pieces = self._run_compiled(self.test, kernel, walk, job, n_items, 1 if sequential else self.n_jobs)
+            pieces = self._run_compiled(
+                self.test, kernel, walk, job, n_items, 1 if sequential else self.n_jobs
+            )
         else:
             pieces = self._run_python(kernel, walk, job, n_items)
         try:
-            for done in pieces:
-                self._report(label, done, n_items)
+            for number, done in enumerate(pieces):
+                if number > 2:  # a short job needs no bar, even if compiling it took long
+                    self._report(label, done, n_items)
                 yield done
         finally:
             if self._bar is not None:
@@ -72,8 +78,8 @@ class Runner:
     ) -> Iterator[int]:
         cursors = _cursors(0, n_items, n_threads)
         shares = [(test.new_state(len(walk.subset)), fork_walk(walk), job, cursor) for cursor in cursors]
-        with ThreadPoolExecutor(n_threads) as threads:
-            spread: Callable[..., Any] = map if n_threads == 1 else threads.map
+        with ThreadPoolExecutor(n_threads) if n_threads > 1 else nullcontext() as threads:
+            spread: Callable[..., Any] = threads.map if threads else map
             while (left := int((cursors[:, STOP] - cursors[:, NEXT]).sum())) > 0:
                 yield n_items - left
                 cursors[:, TESTS] = 0
@@ -87,7 +93,9 @@ class Runner:
                 workers = joblib.Parallel(self.n_jobs, prefer="threads" if self.test.releases_gil else None)
                 ahead = joblib.delayed(_answers_ahead)
                 parts = _cursors(cursor[NEXT], cursor[STOP], 2 * self.n_jobs)
-                for answers in workers(ahead(kernel, self.test, self._answers, walk, job, part) for part in parts):
+                for answers in workers(
+                    ahead(kernel, self.test, self._answers, walk, job, part) for part in parts
+                ):
                     self._answers.update(answers)
             while cursor[NEXT] < cursor[STOP]:
                 yield int(cursor[NEXT])
@@ -102,7 +110,7 @@ class Runner:
     def _report(self, label: str, done: int, total: int) -> None:
         if self._bar is not None:
             self._bar.update(done - self._bar.n)
-        elif self.show_progress and time.perf_counter() - self._started > _QUIET_SECONDS and done > 0:
+        elif self.show_progress and time.perf_counter() - self._started > _QUIET_SECONDS:
             self._bar = tqdm(desc=label, total=total, initial=done, unit=" pairs", leave=False, miniters=0)
 
 
@@ -112,7 +120,12 @@ def _cursors(start: int, stop: int, n_parts: int) -> np.ndarray:
 
 
 def _answers_ahead(
-    kernel: Any, test: IndependenceTest, known: dict[Question, Outcome], walk: Walk, job: Any, cursor: np.ndarray
+    kernel: Any,
+    test: IndependenceTest,
+    known: dict[Question, Outcome],
+    walk: Walk,
+    job: Any,
+    cursor: np.ndarray,
 ) -> dict[Question, Outcome]:
     """Do part of a job on a copy, with the adjacencies frozen, for the sake of its answers."""
     remembered = Remembered(test, known)

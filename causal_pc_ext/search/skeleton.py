@@ -12,13 +12,15 @@ from scipy import special
 from ..ci.base import evaluate
 from ..data.relations import Determinism, is_determined
 from ..errors import warn
-from ..graph.pdag import marks_of, neighbour_lists, true_pairs
+from ..graph.blocks import edge_blocks
+from ..graph.pdag import NeighbourLists, marks_of, neighbour_lists, true_pairs
 from ..jit import kernel
 from .constraints import Constraints
 from .runner import NEXT, PAUSED, STOP, TESTS, Runner
-from .subsets import Walk, new_walk, next_subset, start_walk
+from .subsets import ANY_BLOCK, Walk, new_walk, next_subset, start_walk
 
 NOT_SEPARATED = -1
+_HUB_NEIGHBOURS, _HUB_BRANCHES = 11, 6
 _PATIENCE_SECONDS = 5.0
 _ALARMING_SECONDS = 300.0
 
@@ -38,7 +40,7 @@ class Skeleton:
 
     @property
     def edges(self) -> np.ndarray:
-        return self.pairs[self.present]
+        return self.pairs.compress(self.present, axis=0)
 
     @cached_property
     def row_of(self) -> np.ndarray:
@@ -68,6 +70,7 @@ class Level(NamedTuple):
     sets: np.ndarray
     untested: np.ndarray
     required: np.ndarray
+    block: np.ndarray
     adjacent: np.ndarray
     determinism: Determinism
 
@@ -82,7 +85,9 @@ def find_skeleton(
 ) -> Skeleton:
     """Remove every pair that some subset of its neighbours separates."""
     n_nodes = len(determinism.tolerance)
-    skeleton, strength = marginal_tests(runner, determinism, alpha, _candidates(runner, n_nodes, alpha, constraints))
+    skeleton, strength = marginal_tests(
+        runner, determinism, alpha, _candidates(runner, n_nodes, alpha, constraints)
+    )
     required = np.zeros(len(skeleton.pairs), dtype=bool)
     allowed = np.ones(len(skeleton.pairs), dtype=bool)
     if constraints is not None:
@@ -98,16 +103,38 @@ def find_skeleton(
         edges = skeleton.edges
         lists = neighbour_lists(n_nodes, edges)
         queue = np.flatnonzero(is_open)[::-1]
-        others = np.diff(lists.start)[skeleton.pairs[queue]] - skeleton.present[queue, None]
+        others = (lists.start[1:] - lists.start[:-1])[skeleton.pairs.take(queue, axis=0)] - skeleton.present[
+            queue, None
+        ]
         queue = queue[(others[:, 0] >= size) | (others[:, 1] >= size)]
         if len(queue) == 0 or (max_k is not None and size > max_k):
             return skeleton
         if size > skeleton.sets.shape[1]:
-            skeleton.sets = np.pad(skeleton.sets, ((0, 0), (0, size)))
+            skeleton.sets = np.hstack((skeleton.sets, np.zeros_like(skeleton.sets)))
         adjacent = marks_of(n_nodes, edges)
         level = _level(skeleton, size, alpha, queue, strength, required, adjacent, determinism)
-        walk = new_walk(lists, adjacent.copy() if stable else adjacent, size)
-        _run_level(runner, walk, level, sequential=not stable)
+        confined = None
+        if not stable and size >= 2 and others.max() >= _HUB_NEIGHBOURS - 1:
+            level.block[skeleton.present], confined = _confine_hubs(lists, edges)
+        walk = new_walk(lists, adjacent.copy() if stable else adjacent, size, confined)
+        if _run_level(runner, walk, level, sequential=not stable) == 0:
+            return skeleton
+
+
+def _confine_hubs(lists: NeighbourLists, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each edge's block, and the block to which each entry of a hub's list is confined.
+
+    A neighbour on no path between two variables is never needed to separate them. Where many branches
+    meet only at one hub, trying all their subsets would take exponential time, and lose true edges to chance.
+    """
+    n_nodes = len(lists.start) - 1
+    blocks = edge_blocks(lists, edges)
+    owner = np.repeat(np.arange(n_nodes), np.diff(lists.start))
+    block = blocks[lists.edge]
+    memberships = np.sort(owner * n_nodes + block)
+    branches = np.bincount(memberships[np.diff(memberships, prepend=-1) > 0] // n_nodes, minlength=n_nodes)
+    is_hub = (branches >= _HUB_BRANCHES) & (np.diff(lists.start) >= _HUB_NEIGHBOURS)
+    return blocks, np.where(is_hub[owner], block, ANY_BLOCK)
 
 
 def _candidates(runner: Runner, n_nodes: int, alpha: float, constraints: Constraints | None) -> np.ndarray:
@@ -168,17 +195,32 @@ def _level(
     determinism: Determinism,
 ) -> Level:
     records = (skeleton.pairs, skeleton.log_p, strength, skeleton.set_size, skeleton.sets, skeleton.untested)
-    return Level(size, math.log(alpha), queue, *records, required, adjacent, determinism)
+    return Level(
+        size,
+        math.log(alpha),
+        queue,
+        *records,
+        required,
+        np.full(len(required), ANY_BLOCK),
+        adjacent,
+        determinism,
+    )
 
 
-def _run_level(runner: Runner, walk: Walk, level: Level, sequential: bool) -> None:
+def _run_level(runner: Runner, walk: Walk, level: Level, sequential: bool) -> int:
+    """Returns the number of tests."""
     started, tests_before = time.perf_counter(), runner.n_tests
     watching = level.size >= 2 and not runner.warned
-    for done in runner.run(_sweep, walk, level, len(level.queue), f"Skeleton, sets of {level.size}", sequential):
+    for done in runner.run(
+        _sweep, walk, level, len(level.queue), f"Skeleton, sets of {level.size}", sequential
+    ):
         elapsed = time.perf_counter() - started
         if watching and elapsed > _PATIENCE_SECONDS:
             watching = False
-            runner.warned = _warn_if_exploding(walk, level, done, elapsed / max(runner.n_tests - tests_before, 1))
+            runner.warned = _warn_if_exploding(
+                walk, level, done, elapsed / max(runner.n_tests - tests_before, 1)
+            )
+    return runner.n_tests - tests_before
 
 
 def _warn_if_exploding(walk: Walk, level: Level, done: int, seconds_per_test: float) -> bool:
@@ -201,6 +243,7 @@ def _sweep(test: Any, walk: Walk, level: Level, cursor: np.ndarray, batch: int) 
         row = level.queue[cursor[NEXT]]
         x, y = level.pairs[row, 0], level.pairs[row, 1]
         if not cursor[PAUSED]:
+            walk.pair_block[0] = level.block[row]
             start_walk(walk, x, y, size)
         cursor[PAUSED] = True
         while level.set_size[row] == NOT_SEPARATED:

@@ -11,27 +11,34 @@ import numpy as np
 from ..graph.pdag import NeighbourLists
 from ..jit import inline_step
 
+ANY_BLOCK = -1
 _EXHAUSTED = 2**62
 
 
 class Walk(NamedTuple):
     lists: NeighbourLists
     visible: np.ndarray  # adjacency; the lists may still hold edges that have since been removed
+    block: np.ndarray  # per list entry: the only block whose pairs may use it, or ANY_BLOCK
+    pair_block: np.ndarray  # (1,): the block of the current pair
     slots: np.ndarray  # (2, size): each end's next subset, as positions in the lists
     rank: np.ndarray  # (2,): the summed rank of those subsets
     subset: np.ndarray  # (size,): the current subset
     scratch: np.ndarray  # for checking that subset
 
 
-def new_walk(lists: NeighbourLists, visible: np.ndarray, depth: int) -> Walk:
+def new_walk(lists: NeighbourLists, visible: np.ndarray, depth: int, block: np.ndarray | None = None) -> Walk:
     """A walk over subsets of up to `depth` nodes."""
     slots, rank, subset = np.empty((2, depth), np.int64), np.empty(2, np.int64), np.empty(depth, np.int64)
-    return Walk(lists, visible, slots, rank, subset, np.empty((depth + 2, depth + 2)))
+    if block is None:
+        block = np.full(len(lists.node), ANY_BLOCK)
+    return Walk(
+        lists, visible, block, np.full(1, ANY_BLOCK), slots, rank, subset, np.empty((depth + 2, depth + 2))
+    )
 
 
 def fork_walk(walk: Walk) -> Walk:
     """A walk over the same graph, for another worker."""
-    return new_walk(walk.lists, walk.visible, len(walk.subset))
+    return new_walk(walk.lists, walk.visible, len(walk.subset), walk.block)
 
 
 @inline_step
@@ -89,7 +96,9 @@ def _rewind(walk: Walk, end: int, node: int, partner: int, count: int, size: int
 def _next_visible(walk: Walk, node: int, partner: int, position: int) -> int:
     while position < walk.lists.start[node + 1]:
         other = walk.lists.node[position]
-        if other != partner and walk.visible[node, other]:
+        block, wanted = walk.block[position], walk.pair_block[0]
+        on_a_path = (block == wanted) | (min(block, wanted) == ANY_BLOCK)
+        if other != partner and on_a_path and walk.visible[node, other]:
             break
         position += 1
     return position

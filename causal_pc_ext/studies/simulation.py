@@ -59,7 +59,9 @@ def simulate(
     check_choice("kind", kind, _KINDS)
     check_choice("graph", graph, _GRAPHS)
     for option in options:
-        check_choice(f"option for {kind!r} data,", option, list(inspect.signature(_KINDS[kind]).parameters)[3:])
+        check_choice(
+            f"option for {kind!r} data,", option, list(inspect.signature(_KINDS[kind]).parameters)[3:]
+        )
     if n_variables < 2 or n_samples < 1 or neighbours < 0:
         raise ValueError("simulate needs at least 2 variables and 1 row, and neighbours of 0 or more.")
     rng = np.random.default_rng(random_state)
@@ -69,7 +71,8 @@ def simulate(
     order = rng.permutation(n_variables)
     names = [f"X{number}" for number in range(1, n_variables + 1)]
     return Simulation(
-        table.iloc[:, order].set_axis(names, axis=1), pd.DataFrame(weights[np.ix_(order, order)], names, names)
+        table.iloc[:, order].set_axis(names, axis=1),
+        pd.DataFrame(weights[np.ix_(order, order)], names, names),
     )
 
 

@@ -1,0 +1,100 @@
+"""What the benchmarks share: timing, the public data, the peers and the output format."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+import causal_pc_ext as cpx
+
+warnings.simplefilter("ignore")
+
+NETWORKS = ["alarm", "hailfinder", "insurance"]
+# Variables, rows, mean neighbours.
+GRID = [
+    (50, 200, 3),
+    (50, 1000, 3),
+    (50, 1000, 5),
+    (100, 500, 3),
+    (100, 5000, 3),
+    (100, 5000, 5),
+    (300, 2000, 3),
+]
+
+
+def seconds(call, repeats=3):
+    """The best of a few runs, after one that warms up."""
+    times = []
+    for _ in range(repeats + 1):
+        started = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - started)
+        if len(times) > 1 and min(times) > 2:
+            break
+    return min(times)
+
+
+def public(name):
+    return Path(os.environ["CAUSAL_PC_DATA"]) / name
+
+
+def true_graph(name, columns):
+    dag = nx.DiGraph(pd.read_csv(public(f"{name}.edges.csv")).to_numpy().tolist())
+    return cpx.cpdag(dag).loc[columns, columns]
+
+
+def network(name):
+    """The table as integer codes, and the true CPDAG."""
+    frame = pd.read_csv(public(f"{name}.csv.gz"), keep_default_na=False)
+    return frame.apply(lambda column: pd.factorize(column, sort=True)[0]), true_graph(name, frame.columns)
+
+
+def array(frame):
+    return np.ascontiguousarray(frame.to_numpy())
+
+
+def andrey_graph(values, method="pc", **options):
+    import andrey
+
+    if method == "pc":
+        options["alpha"] = 0.01
+    return getattr(andrey, method)(values, **options).structure.to_numpy() == 1
+
+
+def r_numbers(script, values):
+    """Run R code on the matrix X, and return the numbers that it prints. `best(f)` times a function."""
+    with tempfile.NamedTemporaryFile(suffix=".txt") as file:
+        np.savetxt(file.name, values, fmt="%.17g")
+        preamble = (
+            f'X <- as.matrix(read.table("{file.name}")); storage.mode(X) <- "double";'
+            "best <- function(f, n = 3) min(replicate(n, system.time(f())[[3]]));"
+        )
+        printed = subprocess.run(
+            ["Rscript", "-e", preamble + script], check=True, capture_output=True, text=True
+        )
+    return [float(word) for word in printed.stdout.split()]
+
+
+def show(rows):
+    """Print dicts as a Markdown table, each as soon as it is ready."""
+    for number, row in enumerate(rows):
+        if number == 0:
+            print("\n| " + " | ".join(row) + " |\n|" + "---|" * len(row))
+        cells = [
+            f"{float(f'{cell:.3g}'):g}" if isinstance(cell, float) else str(cell) for cell in row.values()
+        ]
+        print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def main(*tables):
+    """Show the tables named on the command line, or all of them."""
+    for table in tables:
+        if table.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            show(table())

@@ -1,0 +1,130 @@
+"""Speed, memory, start-up and accuracy of the plain search. Needs andrey-core, and R with Rfast."""
+
+import os
+import subprocess
+import sys
+import tempfile
+
+from common import GRID, NETWORKS, andrey_graph, array, main, network, r_numbers, seconds
+
+import causal_pc_ext as cpx
+
+
+def gaussian_speed():
+    for size, target in [
+        ((100, 1000, 3), 5),
+        ((300, 2000, 3), 5),
+        ((1000, 5000, 3), 10),
+        ((1000, 5000, 5), 10),
+    ]:
+        values = array(cpx.simulate(*size, random_state=41).data)
+        peer = seconds(lambda: andrey_graph(values))
+        ours, wrapped = seconds(lambda: cpx.discover(values), 7), seconds(lambda: cpx.mpc(values), 7)
+        yield {
+            "p / n / neighbours": " / ".join(map(str, size)),
+            "Andrey, s": peer,
+            "`discover`, s": ours,
+            "ratio": peer / ours,
+            "target": target,
+            "`mpc` ratio (target 2)": peer / wrapped,
+        }
+
+
+def categorical_speed():
+    for name in NETWORKS:
+        values = array(network(name)[0])
+        peer = seconds(lambda: andrey_graph(values, indep_test="gsq"))
+        ours = seconds(lambda: cpx.discover(values, 0.01, "gsq"), 7)
+        [rfast] = r_numbers('cat(best(function() Rfast::pc.skel(X, "cat", 0.01)))', values)
+        skeleton = seconds(lambda: cpx.mpc_skeleton(values, 0.01, "g2"), 7)
+        yield {
+            "network": name.upper(),
+            "Andrey `gsq`, s": peer,
+            "`discover`, s": ours,
+            "ratio (target 10)": peer / ours,
+            "Rfast skeleton, s": rfast,
+            "`mpc_skeleton` `g2`, s": skeleton,
+            "ratio (target 3)": rfast / skeleton,
+        }
+
+
+def in_new_process(setup, work, **environment):
+    """The seconds that `work` takes, and the process's peak memory in GB."""
+    code = (
+        f"import resource, time, numpy as np; {setup}; started = time.perf_counter(); {work};"
+        "print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", code], env=os.environ | environment, text=True)
+    return map(float, printed.split())
+
+
+def memory():
+    noisy_chain = (
+        "X = np.random.default_rng(0).integers(0, 5, (10**6, 50)); X //= 4; np.cumsum(X, 1, out=X); X %= 3"
+    )
+    for label, setup, target in [
+        ("Gaussian, p = 5000, n = 2000", "X = cpx.simulate(5000, 2000).data", 2),
+        ("categorical, p = 50, n = 1,000,000", noisy_chain, 1.5),
+    ]:
+        took, peak = in_new_process(
+            f"import causal_pc_ext as cpx; {setup}", "cpx.discover(X, show_progress=False)"
+        )
+        yield {"table": label, "s": took, "peak of the process, GB": peak, "target": target}
+
+
+def start_up():
+    for kind, table in [
+        ("continuous", "cpx.simulate(50).data"),
+        ("categorical", "cpx.simulate(50).data > 0"),
+    ]:
+        work = f"import causal_pc_ext as cpx; cpx.discover({table}, show_progress=False)"
+        with tempfile.TemporaryDirectory() as cache:
+            first, *later = (
+                next(
+                    in_new_process(
+                        "import causallearn.search.ConstraintBased.PC", work, NUMBA_CACHE_DIR=cache
+                    )
+                )
+                for _ in range(3)
+            )
+        yield {
+            "table": kind,
+            "first call ever, s (target 20)": first,
+            "import and call, s (target 1)": min(later),
+        }
+
+
+def gaussian_accuracy():
+    small = [(50, 200, 3), (50, 1000, 3), (100, 500, 3)]
+    for family, sizes, options, target in [
+        ("the grid", GRID, {}, 0.75),
+        ("standardised", GRID[:6], {"standardise": True}, 0.8),
+        ("hubs, 2 neighbours", [(p, n, 2) for p, n, _ in small], {"graph": "hubs"}, 0.8),
+        ("hubs, 3 neighbours", small, {"graph": "hubs"}, 0.8),
+    ]:
+        truths = [
+            cpx.simulate(*size, random_state=500 + seed, **options) for size in sizes for seed in range(5)
+        ]
+        # Without a bound on its sets, the peer does not finish around a large hub.
+        bound = {"max_depth": 6} if "graph" in options else {}
+        peer = sum(cpx.shd(andrey_graph(array(truth.data), **bound), truth) for truth in truths)
+        ours = sum(cpx.shd(cpx.discover(truth.data), truth) for truth in truths)
+        yield {"family": family, "Andrey": peer, "`discover`": ours, "ratio": ours / peer, "target": target}
+
+
+def network_accuracy():
+    for name in NETWORKS:
+        frame, truth = network(name)
+        yield {
+            "network": name.upper(),
+            "Andrey `gsq`": cpx.shd(andrey_graph(array(frame), indep_test="gsq"), truth),
+            "`g2`, sepset": cpx.shd(cpx.discover(frame, 0.01, "g2", colliders="sepset"), truth),
+            **{
+                f"`{test}`": cpx.shd(cpx.discover(frame, 0.01, test), truth)
+                for test in ("g2", "gsq", "categorical")
+            },
+        }
+
+
+if __name__ == "__main__":
+    main(gaussian_speed, categorical_speed, memory, start_up, gaussian_accuracy, network_accuracy)

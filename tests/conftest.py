@@ -1,0 +1,25 @@
+import hashlib
+import os
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
+from hypothesis import HealthCheck, settings
+
+# numba notices edits only to a kernel's own file, so give each state of the kernels a cache of its own.
+_sources = [
+    path.read_bytes() for path in sorted(Path(find_spec("causal_pc_ext").origin).parent.rglob("*.py"))
+]
+_digest = hashlib.sha256(b"".join(source for source in _sources if b"jit import" in source)).hexdigest()[:16]
+os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(tempfile.gettempdir()) / f"causal-pc-tests-{_digest}"))
+os.environ.setdefault("MPLBACKEND", "Agg")
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
