@@ -1,6 +1,6 @@
 """How the package compiles its loops.
 
-Compiled code allocates nothing: callers pass in their scratch arrays. That lets numba drop reference
+The search allocates nothing: callers pass in their scratch arrays. That lets numba drop reference
 counting (`_nrt=False`), which would cost more than a partial correlation does, and it compiles sooner.
 """
 
@@ -20,10 +20,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, **OPTIONS)(function))
 
 
-def reducing_kernel(function: Function) -> Function:
-    """A `kernel` whose sums may be reordered, so that they vectorise. NaN and infinity still work."""
-    flags = {"reassoc", "contract", "nsz"}
-    return cast(Function, numba.njit(cache=True, nogil=True, fastmath=flags, **OPTIONS)(function))
+def numeric_kernel(function: Function) -> Function:
+    """A kernel that passes over whole columns. It may allocate, and its sums are reordered to vectorise."""
+    flags = {"reassoc", "contract", "nsz"}  # NaN and infinity still work
+    options = OPTIONS | {"_nrt": True}
+    return cast(Function, numba.njit(cache=True, nogil=True, fastmath=flags, **options)(function))
 
 
 def step(function: Function) -> Function:

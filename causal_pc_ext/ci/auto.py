@@ -1,14 +1,14 @@
 """The choice of a test from the data."""
 
 from ..data.table import Table
-from ..errors import DataError, listing
 
 
 def choose_test(table: Table) -> tuple[str, str]:
     """The test for `"auto"`, and the reason."""
-    if not table.levels.any():
-        return "pearson", "all columns are continuous"
-    if table.levels.all():
+    if table.groups is not None:
+        return "glmm", "the rows come in groups"
+    if table.levels.all() and len(table):
         return "categorical", "all columns are categorical"
-    categorical = [name for name, levels in zip(table.names, table.levels, strict=True) if levels]
-    raise DataError(f"{listing(categorical)} are categorical and the rest are not. Name a test.")
+    if (table.types != "continuous").any():
+        return "mixed", "the columns are of several types"
+    return "pearson", "all columns are continuous"

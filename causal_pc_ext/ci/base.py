@@ -47,12 +47,21 @@ class CompiledTest(IndependenceTest):
     def new_state(self, depth: int) -> Any:
         """The state, with scratch of its own for conditioning sets of up to `depth` columns."""
 
-    _depth = -1
-
     def __call__(self, x: int, y: int, given: tuple[int, ...]) -> Outcome:
-        if len(given) > self._depth:
-            self._state, self._depth = self.new_state(len(given)), len(given)
-        return _KERNELS[type(self._state)](self._state, x, y, np.array(given, dtype=np.int64), -math.inf)
+        # Each caller takes a state out for the length of the call, so that threads never share scratch.
+        idle = vars(self).setdefault("_idle", [])
+        try:
+            depth, state = idle.pop()
+        except IndexError:
+            depth = -1
+        if len(given) > depth:
+            depth, state = len(given), self.new_state(len(given))
+        outcome = _KERNELS[type(state)](state, x, y, np.array(given, dtype=np.int64), -math.inf)
+        idle.append((depth, state))
+        return outcome
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_idle": []}
 
 
 def evaluate(test: Any, x: int, y: int, given: np.ndarray, floor: float) -> Outcome:

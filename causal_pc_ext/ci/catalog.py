@@ -8,9 +8,13 @@ from typing import Any, NamedTuple
 from ..data.reading import Reads
 from ..data.table import Table
 from ..errors import unknown
-from . import correlation
+from . import correlation, distance, permuted_counts, robust, scored
 from .base import IndependenceTest
 from .counts import CountTest, Formula
+from .dummies import DummyTest
+from .gee import GeeTest
+from .glmm import GlmmTest
+from .mixed import MixedTest
 
 
 class Entry(NamedTuple):
@@ -25,9 +29,19 @@ class Entry(NamedTuple):
 
 
 TESTS = {
-    "pearson": Entry(correlation.pearson, takes_matrix=True),
-    "g2": Entry(partial(CountTest, formula=Formula.G2), "categories"),
+    "pearson": Entry(scored.pearson, takes_matrix=True),
+    "spearman": Entry(scored.spearman, by_rank=True),
+    "kendall": Entry(scored.kendall, by_rank=True),
+    "normal_scores": Entry(scored.normal_scores, by_rank=True),
+    "robust": Entry(robust.robust),
+    "distance": Entry(distance.distance),
+    "g2": Entry(permuted_counts.g2, "categories"),
     "categorical": Entry(partial(CountTest, formula=Formula.MOMENTS), "categories"),
+    "mixed": Entry(partial(MixedTest, symmetric=True), "types"),
+    "mixed_fast": Entry(partial(MixedTest, symmetric=False), "types"),
+    "mixed_linear": Entry(DummyTest, "types"),
+    "gee": Entry(GeeTest, "types", takes_groups=True),
+    "glmm": Entry(GlmmTest, "types", takes_groups=True),
 }
 
 # causal-learn's own tests, on our kernels. These names are never registered with it.

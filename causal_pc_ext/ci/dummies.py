@@ -1,0 +1,173 @@
+"""The degenerate-Gaussian test (Andrews, Ramsey and Cooper 2019): categories become indicator columns."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..data.limits import FEWEST_SHARED_ROWS, MOST_VARIABLES
+from ..data.linear import EXACT, correlation_matrix
+from ..data.table import Table
+from ..errors import DataError, listing
+from ..jit import inline_step, kernel, step
+from .base import UNTESTABLE, CompiledTest, Outcome, evaluates
+from .shared_rows import Columns, Scores, Subtable, columns_of, correlate_shared, new_subtable
+from .tails import log_f_tail
+
+
+class Expanded(NamedTuple):
+    """Variable v is `values[start[v]:start[v + 1]]`: itself, or an indicator for all its levels but one."""
+
+    values: np.ndarray
+    start: np.ndarray
+
+
+def expand(table: Table) -> Expanded:
+    start = np.concatenate(([0], np.cumsum(np.maximum(table.levels - 1, 1))))
+    if start[-1] > MOST_VARIABLES or start[-1] * table.n_rows > 2**30:
+        widest = listing((table.names[j] for j in np.argsort(-table.levels)), most=3)
+        raise DataError(
+            f"The categories expand to {start[-1]:,} columns of {table.n_rows:,} rows, and the limits are "
+            f"{MOST_VARIABLES:,} columns and 2³⁰ cells. Merge levels, above all in {widest}, or sample the rows."
+        )
+    values, numeric = np.empty((start[-1], table.n_rows)), np.flatnonzero(table.levels == 0)
+    values[start[numeric]] = table.select(numeric).standardised()
+    for column in np.flatnonzero(table.levels):
+        codes, levels = table.codes[column], table.levels[column]
+        # The commonest level is the reference, which keeps fits well conditioned.
+        others = np.argsort(-np.bincount(codes)[:levels], kind="stable")[1:]
+        values[start[column] : start[column + 1]] = np.where(codes < levels, codes == others[:, None], np.nan)
+    return Expanded(values, start)
+
+
+class Dummies(NamedTuple):
+    matrix: np.ndarray  # correlations of the expanded columns that are complete
+    rows: int
+    start: np.ndarray
+    is_numeric: np.ndarray
+    chosen: np.ndarray
+    block: np.ndarray
+
+
+class GappyDummies(NamedTuple):
+    complete: Dummies
+    columns: Columns
+    part: Subtable
+
+
+class DummyTest(CompiledTest):
+    """Wilks's Λ, by Rao's F. When x or y is one column, this is the exact F test of a linear regression."""
+
+    def __init__(self, table: Table) -> None:
+        self.expanded, self.rows, self.is_numeric = expand(table), table.n_rows, table.levels == 0
+        self.columns = columns_of(self.expanded.values, Scores.VALUES) if table.missing.any() else None
+        filled = self.expanded.values if self.columns is None else self.columns.values
+        self.matrix = correlation_matrix(filled.T, filled.min(axis=1), filled.max(axis=1))
+        widest = int(np.diff(self.expanded.start).max())
+        self.batch = max(1, (50_000 if self.columns is None else 200_000 // self.rows) // widest**2)
+
+    def new_state(self, depth: int) -> Dummies | GappyDummies:
+        start = self.expanded.start
+        size = int(np.sort(np.diff(start))[-depth - 2 :].sum())
+        scratch = np.empty(size, np.int64), np.empty((2, size, size))
+        state = Dummies(self.matrix, self.rows, start, self.is_numeric, *scratch)
+        if self.columns is None:
+            return state
+        part = new_subtable(self.columns, size)._replace(chosen=state.chosen, matrix=state.block[0])
+        return GappyDummies(state, self.columns, part)
+
+
+@evaluates(Dummies)
+@kernel
+def _test(state: Dummies, x: int, y: int, given: np.ndarray, floor: float) -> Outcome:
+    size = choose(state, x, y, given)
+    gather(state, size)
+    return _wilks(state, x, y, size, state.rows)
+
+
+@evaluates(GappyDummies)
+@kernel
+def _test_with_gaps(state: GappyDummies, x: int, y: int, given: np.ndarray, floor: float) -> Outcome:
+    size, rows, gappy = choose(state.complete, x, y, given), state.complete.rows, False
+    for column in state.part.chosen[:size]:
+        gappy |= state.columns.gappy[column]
+    if gappy:
+        rows = correlate_shared(state.columns, state.part, size)
+        start, variances = state.complete.start, state.part.matrix
+        first_y = size - (start[y + 1] - start[y])
+        varies_x = varies_y = False
+        for i in range(first_y - (start[x + 1] - start[x]), size):
+            varies_x |= i < first_y and variances[i, i] > 0
+            varies_y |= i >= first_y and variances[i, i] > 0
+        if rows < FEWEST_SHARED_ROWS or not (varies_x and varies_y):
+            return UNTESTABLE
+    else:
+        gather(state.complete, size)
+    return _wilks(state.complete, x, y, size, rows)
+
+
+@inline_step
+def choose(state: Dummies, x: int, y: int, given: np.ndarray) -> int:
+    """List the expanded columns of `given`, x and y, in that order, and return their number."""
+    size = 0
+    for i in range(len(given) + 2):
+        variable = given[i] if i < len(given) else x if i == len(given) else y
+        for column in range(state.start[variable], state.start[variable + 1]):
+            state.chosen[size] = column
+            size += 1
+    return size
+
+
+@inline_step
+def gather(state: Dummies, size: int) -> None:
+    for i in range(size):
+        for j in range(i + 1):
+            state.block[0, i, j] = state.matrix[state.chosen[i], state.chosen[j]]
+
+
+@step
+def _eliminate(block: np.ndarray, first: int, last: int, size: int) -> int:
+    """Regress columns first…last out of the later ones. Returns how many were not already determined."""
+    rank = 0
+    for i in range(first, last):
+        if block[i, i] > EXACT:
+            rank += 1
+            for j in range(i + 1, size):
+                slope = block[j, i] / block[i, i]
+                for other in range(i + 1, j + 1):
+                    block[j, other] -= slope * block[other, i]
+    return rank
+
+
+@step
+def log_lambda(state: Dummies, x: int, y: int, size: int) -> tuple[float, int, int, int]:
+    """log Λ for the chosen block, and the ranks of the given columns, and of x and y beyond them."""
+    with_x, without_x = state.block[0], state.block[1]
+    first_y = size - (state.start[y + 1] - state.start[y])
+    first_x = first_y - (state.start[x + 1] - state.start[x])
+    rank_given = _eliminate(with_x, np.int64(0), first_x, size)
+    for i in range(first_y, size):
+        for j in range(first_y, i + 1):
+            without_x[i, j] = with_x[i, j]
+    rank_y = _eliminate(without_x, first_y, size, size)
+    rank_x = _eliminate(with_x, first_x, first_y, size)
+    _eliminate(with_x, first_y, size, size)
+    total = 0.0
+    for i in range(first_y, size):
+        if without_x[i, i] > EXACT:
+            total += math.log(max(with_x[i, i] / without_x[i, i], EXACT))
+    return min(total, 0.0), rank_given, rank_x, rank_y
+
+
+@step
+def _wilks(state: Dummies, x: int, y: int, size: int, rows: int) -> Outcome:
+    log_ratio, k, q, m = log_lambda(state, x, y, size)
+    error_df = rows - 1 - k - q
+    if error_df < m + 1 or (q == 0 and state.is_numeric[x]) or (m == 0 and state.is_numeric[y]):
+        return UNTESTABLE
+    if q == 0 or m == 0:
+        return Outcome(0.0, 0.0, 0.0, rows)
+    root = math.sqrt((m * m * q * q - 4) / (m * m + q * q - 5)) if m * m + q * q > 5 else 1.0
+    df_top, df_bottom = float(m * q), (error_df - (m - q + 1) / 2) * root - (m * q - 2) / 2
+    f = math.expm1(-log_ratio / root) * df_bottom / df_top
+    return Outcome(log_f_tail(f, df_top, df_bottom), -rows * log_ratio, df_top, rows)

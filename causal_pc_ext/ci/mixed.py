@@ -1,0 +1,85 @@
+"""The symmetric test for mixed data: likelihood ratios, with a regression to suit each response."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..data.table import Table
+from .base import UNTESTABLE, Outcome
+from .dummies import DummyTest
+from .fitting import cached
+from .glm import MULTINOMIAL, ORDINAL, POISSON, maximise, start_values, widen
+from .regression import RegressionTest, combine, overdispersion
+from .tails import log_chi2_tail
+
+_MODELS = {"binary": MULTINOMIAL, "nominal": MULTINOMIAL, "ordinal": ORDINAL, "count": POISSON}
+_PREFERRED_RESPONSES = ("continuous", "binary", "nominal", "ordinal", "count")
+_MOST_PARAMETERS = 400
+
+
+class NullFit(NamedTuple):
+    response: np.ndarray
+    n_levels: int  # that occur in these rows; 0 for counts
+    coefficients: np.ndarray
+    log_likelihood: float
+
+
+class MixedTest(RegressionTest):
+    def __init__(self, table: Table, symmetric: bool) -> None:
+        self.linear = DummyTest(table)
+        super().__init__(table, self.linear.expanded)
+        self.symmetric, self.levels = symmetric, table.levels.tolist()
+
+    def test_on(self, x: int, y: int, given: tuple[int, ...], gaps: tuple[int, ...]) -> Outcome:
+        linear = self.linear(x, y, given)
+        if linear.df <= 0:
+            return linear
+        first, second = sorted(
+            (x, y), key=lambda v: (_PREFERRED_RESPONSES.index(self.types[v]), self.levels[v])
+        )
+        directions = [(first, second), (second, first)][: 1 + self.symmetric]
+        return combine(*(self._regress(*direction, given, gaps, linear) for direction in directions))
+
+    def _regress(
+        self, response: int, predictor: int, given: tuple[int, ...], gaps: tuple[int, ...], linear: Outcome
+    ) -> Outcome:
+        if self.types[response] == "continuous":
+            return linear
+        model, null_design = _MODELS[self.types[response]], self.null_design(given, gaps)
+        design = np.concatenate((null_design, self.added_design(predictor, null_design, gaps)))
+        n_rows, n_added = design.shape[1], len(design) - len(null_design)
+        n_logits = self.levels[response] - 1 if model == MULTINOMIAL else 1
+        if n_logits * len(design) > min(_MOST_PARAMETERS, n_rows / 2):
+            return linear  # such a fit would be slow, and mostly separated
+        null = self._null_fit(response, given, gaps)
+        coefficients = widen(model, null.coefficients, null.n_levels, n_added)
+        ratio = 2 * (maximise(model, design, null.response, coefficients) - null.log_likelihood)
+        df = float(len(coefficients) - len(null.coefficients))
+        if math.isnan(ratio) or df == 0:
+            return UNTESTABLE
+        if model == POISSON:
+            inflation = overdispersion(null.response, np.exp(coefficients @ design), len(design))
+        else:
+            inflation = _small_sample_inflation(n_rows, len(null_design), n_added, df / n_added)
+        return Outcome(log_chi2_tail(ratio / inflation, df), max(ratio, 0.0), df, n_rows)
+
+    @cached(floats_per_row=1)
+    def _null_fit(self, column: int, given: tuple[int, ...], gaps: tuple[int, ...]) -> NullFit:
+        model, design = _MODELS[self.types[column]], self.null_design(given, gaps)
+        response, n_levels = self.cells((column,), gaps)[0], self.levels[column]
+        if gaps and n_levels:
+            present, codes = np.unique(response, return_inverse=True)
+            response, n_levels = codes.astype(float), len(present)
+        coefficients = start_values(model, response, n_levels, len(design))
+        return NullFit(response, n_levels, coefficients, maximise(model, design, response, coefficients))
+
+
+def _small_sample_inflation(n_rows: int, n_null: int, n_added: int, n_logits: float) -> float:
+    """A Bartlett factor, where the plain χ² would reject over 6.5% at the 5% level, and otherwise 1.
+
+    It is the linear model's factor, with parameters counted more heavily, as simulations call for.
+    """
+    used = (1.25 + 0.1 * n_logits) * (n_null + (n_added + n_logits + 1) / 2)
+    factor = n_rows / max(n_rows - used, n_rows / 4)
+    return factor if factor > 1 + 0.13 / math.sqrt(n_added * n_logits) else 1.0

@@ -1,0 +1,57 @@
+"""The base of the symmetric tests, which regress each variable of a pair on the other."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..data.table import Table
+from .base import UNTESTABLE, Outcome
+from .dummies import Expanded
+from .fitting import FittingTest, cached, orthonormal, with_intercept
+
+
+class RegressionTest(FittingTest):
+    def __init__(self, table: Table, expanded: Expanded) -> None:
+        super().__init__(table)
+        self.expanded, self.types = expanded, table.types.tolist()
+        for column, kind in enumerate(self.types):
+            if kind != "continuous":  # responses are counts and level codes, not standardised numbers
+                cells = table.column(column) if kind == "count" else table.codes[column]
+                self.values[column] = np.where(np.isnan(self.values[column]), np.nan, cells)
+
+    def predictors(self, columns: Sequence[int], gaps: tuple[int, ...]) -> np.ndarray:
+        values, start = self.expanded
+        chosen = values[[row for column in columns for row in range(start[column], start[column + 1])]]
+        return chosen.compress(self.rows(gaps), axis=1) if gaps else chosen
+
+    @cached(floats_per_row=8)
+    def null_design(self, given: tuple[int, ...], gaps: tuple[int, ...]) -> np.ndarray:
+        """The intercept and the given columns, as orthogonal predictors with a mean square of 1."""
+        basis = orthonormal(with_intercept(self.predictors(given, gaps)))[0]
+        return basis * math.sqrt(basis.shape[1])
+
+    def added_design(self, column: int, null: np.ndarray, gaps: tuple[int, ...]) -> np.ndarray:
+        """What the column adds to `null`, in the same form."""
+        basis = orthonormal(np.concatenate((null, self.predictors((column,), gaps))))[0]
+        return basis[len(null) :] * math.sqrt(basis.shape[1])
+
+
+def combine(*directions: Outcome) -> Outcome:
+    """p = min(2 min(p₁, p₂), max(p₁, p₂)) (Tsagris et al. 2018), or the one p that could be computed."""
+    computed = [outcome for outcome in directions if outcome.df >= 0 and not math.isnan(outcome.log_p)]
+    if not computed:
+        return UNTESTABLE
+    strongest, weakest = min(computed), max(computed)
+    return strongest._replace(log_p=min(math.log(2) + strongest.log_p, weakest.log_p))
+
+
+def overdispersion(counts: np.ndarray, mean: np.ndarray, n_parameters: float) -> float:
+    """Pearson's estimate where it is clearly above 1, and otherwise 1.
+
+    Most real counts vary more than Poisson's law allows, and its plain likelihood ratio then finds
+    dependence everywhere.
+    """
+    df = max(len(counts) - n_parameters, 1)
+    estimate = float(np.sum((counts - mean) ** 2 / np.maximum(mean, 1e-8))) / df
+    return estimate if estimate > 1 + 2.5 * math.sqrt(2 / df) else 1.0

@@ -1,0 +1,165 @@
+"""Correlations on the rows that some columns share: test-wise deletion, inside compiled tests."""
+
+import math
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from ..jit import kernel, numeric_kernel
+from .linalg import dot
+
+
+class Scores(IntEnum):
+    """What is correlated. The sine transforms estimate the correlation of a Gaussian copula."""
+
+    VALUES = 0
+    RANKS = 1
+    SINE_OF_SPEARMAN = 2
+    NORMAL = 3
+    SINE_OF_KENDALL = 4
+
+
+_VALUES, _RANKS, _SINE_OF_SPEARMAN, _NORMAL, _SINE_OF_KENDALL = map(int, Scores)
+
+
+class Columns(NamedTuple):
+    values: np.ndarray  # (columns, rows), with 0 for a missing cell; mid-ranks unless scored by value
+    observed: np.ndarray
+    gappy: np.ndarray
+    order: np.ndarray  # each column's rows, sorted
+    scores: int
+
+
+class Subtable(NamedTuple):
+    """Scratch: the columns to correlate, and their matrix."""
+
+    chosen: np.ndarray
+    matrix: np.ndarray
+    keep: np.ndarray
+    scored: np.ndarray
+    tallies: np.ndarray
+
+
+def columns_of(values: np.ndarray, scores: Scores) -> Columns:
+    observed = ~np.isnan(values)
+    order = np.argsort(values if scores != Scores.VALUES else values[:, :0], axis=1).astype(np.uint32)
+    filled = np.ascontiguousarray(np.where(observed, values, 0.0))
+    return Columns(filled, np.ascontiguousarray(observed), ~observed.all(axis=1), order, int(scores))
+
+
+def new_subtable(columns: Columns, size: int) -> Subtable:
+    n_rows = columns.values.shape[1]
+    return Subtable(
+        np.arange(size),
+        np.empty((size, size)),
+        np.ones(n_rows),
+        np.empty((size, n_rows)),
+        np.empty((2, n_rows + 1)),
+    )
+
+
+@numeric_kernel
+def correlate_shared(columns: Columns, part: Subtable, size: int) -> int:
+    """Fill `part.matrix` for `part.chosen[:size]`, and return the number of shared rows.
+
+    A column that is constant on those rows gets zeros, on the diagonal too.
+    """
+    keep, n_rows = part.keep, 0.0
+    for row in range(len(keep)):
+        keep[row] = 1.0
+    for column in part.chosen[:size]:
+        if columns.gappy[column]:
+            observed = columns.observed[column]
+            for row in range(len(keep)):
+                keep[row] *= observed[row]
+    for row in range(len(keep)):
+        n_rows += keep[row]
+    for i in range(size):
+        if columns.scores != _SINE_OF_KENDALL:
+            _score(columns, part, part.chosen[i], part.scored[i], n_rows)
+        for j in range(i + 1):
+            if columns.scores == _SINE_OF_KENDALL:
+                r = math.sin(math.pi / 2 * kendall_tau(columns, part, part.chosen[i], part.chosen[j]))
+            else:
+                r = dot(part.scored[i], part.scored[j])
+            if columns.scores == _SINE_OF_SPEARMAN:
+                r = 2 * math.sin(math.pi / 6 * r)
+            part.matrix[i, j] = part.matrix[j, i] = r
+    return int(n_rows)
+
+
+@numeric_kernel
+def _score(columns: Columns, part: Subtable, column: int, scored: np.ndarray, n_rows: float) -> None:
+    """The column's scores on the kept rows, centred and of length 1, and 0 on the other rows."""
+    values, keep = columns.values[column], part.keep
+    if columns.scores != _VALUES:
+        _rank_again(columns, keep, column, scored, n_rows)
+        values = scored
+    mean, squares = dot(values, keep) / max(n_rows, 1.0), 0.0
+    for row in range(len(keep)):
+        scored[row] = (values[row] - mean) * keep[row]
+        squares += scored[row] * scored[row]
+    scale = 1.0 / math.sqrt(squares) if squares > 1e-24 * n_rows * mean * mean else 0.0
+    for row in range(len(keep)):
+        scored[row] *= scale
+
+
+@kernel
+def _rank_again(columns: Columns, keep: np.ndarray, column: int, scored: np.ndarray, n_rows: float) -> None:
+    order, values = columns.order[column], columns.values[column]
+    start, below = 0, 0.0
+    while start < len(order):
+        end, tied = start, 0.0
+        while end < len(order) and values[order[end]] == values[order[start]]:
+            tied += keep[order[end]]
+            end += 1
+        score = below + (tied + 1) / 2
+        if columns.scores == _NORMAL and tied > 0:
+            score = _normal_quantile(score / (n_rows + 1))
+        for position in range(start, end):
+            scored[order[position]] = score
+        start, below = end, below + tied
+
+
+@kernel
+def _normal_quantile(share: float) -> float:
+    """Hastings's approximation, and a Halley step. SciPy's own cannot be called from a cached kernel."""
+    tail = min(share, 1 - share)
+    t = math.sqrt(-2 * math.log(tail))
+    z = t - (2.515517 + t * (0.802853 + t * 0.010328)) / (1 + t * (1.432788 + t * (0.189269 + t * 0.001308)))
+    error = (math.erfc(z / math.sqrt(2.0)) / 2 - tail) * math.sqrt(2 * math.pi) * math.exp(z * z / 2)
+    return math.copysign(z + error / (1 - z * error / 2), share - 0.5)
+
+
+@kernel
+def kendall_tau(columns: Columns, part: Subtable, x: int, y: int) -> float:
+    """τ-b of the kept rows in O(n log n): go through them by x, and count the y so far in a Fenwick tree."""
+    order, x_ranks, y_ranks = columns.order[x], columns.values[x], columns.values[y]
+    tree, equal = part.tallies[0], part.tallies[1]
+    for slot in range(len(tree)):
+        tree[slot] = equal[slot] = 0.0
+    start, seen, concordance, untied_x, untied_y = 0, 0.0, 0.0, 0.0, 0.0
+    while start < len(order):
+        end = start
+        while end < len(order) and x_ranks[order[end]] == x_ranks[order[start]]:
+            if part.keep[order[end]]:
+                rank = int(y_ranks[order[end]])
+                slot, lower = rank - 1, 0.0
+                while slot > 0:
+                    lower += tree[slot]
+                    slot &= slot - 1
+                concordance += 2 * lower + equal[rank] - seen
+                untied_x += seen
+            end += 1
+        for row in order[start:end]:
+            if part.keep[row]:
+                slot = int(y_ranks[row])
+                untied_y += seen - equal[slot]
+                equal[slot] += 1
+                seen += 1
+                while slot < len(tree):
+                    tree[slot] += 1
+                    slot += slot & -slot
+        start = end
+    return concordance / math.sqrt(untied_x * untied_y) if untied_x * untied_y > 0 else 0.0
