@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .ci.problem import Problem, prepare
+from .data.given import Correlation
 from .data.limits import FEWEST_ROWS
 from .errors import check_choice
 from .graph.pdag import marks_of, true_pairs
@@ -17,6 +18,7 @@ from .plugin.graphs import CausalGraph, read_graph, to_causal_graph
 from .plugin.registry import PluginTest
 from .results.discovery import causal_graph
 from .search.skeleton import given_skeleton
+from .vine.correlation import is_vinecop, vine_correlation
 
 _INSTEAD = {
     "uc_rule": "Use colliders='sepset' (like uc_rule=0) or colliders='maxp' (like uc_rule=1).",
@@ -44,6 +46,24 @@ def mpc(
     if verbose:
         print(result)
     return result.to_causal_graph()
+
+
+def vine_pc(
+    data: Any, alpha: float = 0.01, structure: str = "rvine", truncate: bool | int = False, **options: Any
+) -> CausalGraph:
+    """Vitale and Vicard's PC: `mpc` on the correlation matrix of a vine copula.
+
+    `data` is a table, a fitted `Vinecop`, or the result of `vine_correlation`. Other keywords are those of
+    `mpc`, and `families` and `pretest` of `vine_correlation`.
+    """
+    check_choice("structure", structure, ("rvine", "dvine"))
+    if is_vinecop(data):
+        data = vine_correlation(data, n_samples=options.pop("n_samples", None))
+    if isinstance(data, Correlation):
+        if truncate is not False or structure != "rvine":
+            raise ValueError("This vine is already fitted, so structure and truncate do not apply. Leave them out.")
+        return mpc(data, alpha, "pearson", **options)
+    return mpc(data, alpha, structure, truncate=truncate, **options)
 
 
 def mpc_skeleton(

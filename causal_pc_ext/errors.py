@@ -3,10 +3,13 @@
 import difflib
 import inspect
 import warnings
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 _PACKAGE = str(Path(__file__).parent)
+_SILENT = ContextVar("silent", default=False)
 
 
 class DataError(ValueError):
@@ -19,10 +22,22 @@ class DataWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Issue a `DataWarning` at the line that called into the package."""
+    if _SILENT.get():
+        return
     frame, depth = inspect.currentframe(), 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, depth = frame.f_back, depth + 1
     warnings.warn(message, DataWarning, stacklevel=depth)
+
+
+@contextmanager
+def without_warnings() -> Iterator[None]:
+    """Silence `warn` in this thread only, which `warnings.catch_warnings` cannot do."""
+    token = _SILENT.set(True)
+    try:
+        yield
+    finally:
+        _SILENT.reset(token)
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:

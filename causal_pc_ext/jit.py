@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -44,3 +44,24 @@ def pasted_step(function: Function) -> Function:
     a layer around a large callee, which LLVM would optimise once more.
     """
     return cast(Function, numba.njit(inline="always")(function))
+
+
+class Dispatch:
+    """Makes `function(state, …)`, in compiled code, the kernel that is registered for the state's `NamedTuple`.
+
+    Passing the kernel as an argument would do the same, but would defeat numba's disk cache.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.kernels: dict[type, Any] = {}
+
+        @overload(function, jit_options=OPTIONS | {"forceinline": True}, strict=False)
+        def choose(*types: Any) -> Any:
+            return self.kernels[types[0].instance_class].py_func
+
+    def __call__(self, state_type: type) -> Callable[[Function], Function]:
+        def register(family_kernel: Function) -> Function:
+            self.kernels[state_type] = family_kernel
+            return family_kernel
+
+        return register

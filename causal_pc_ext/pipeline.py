@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 from .ci.problem import Problem, prepare
+from .ci.scores import score_of
 from .data.reading import Types
 from .errors import DataError, check_choice, listing, warn
 from .plugin.foreign import resolve_test
@@ -28,6 +29,7 @@ def discover(
     *,
     skeleton: str = "ordered",
     colliders: str = "maxp",
+    refine: bool = False,
     knowledge: AnyKnowledge = None,
     max_k: int | None = None,
     node_names: Sequence[Hashable] | None = None,
@@ -53,6 +55,8 @@ def discover(
         The paper's third heuristic, which needs fewer tests, or PC-stable.
     colliders : "maxp" or "sepset"
         Weigh many conditioning sets and return a valid CPDAG, or follow the paper's Rule 0.
+    refine : bool
+        Then repair PC's errors with a score-based search. For correlation, categorical and mixed tests.
     knowledge : Knowledge, causal-learn's BackgroundKnowledge, or the path of a Tetrad knowledge file
     max_k : int, optional
         The largest conditioning set.
@@ -78,6 +82,7 @@ def discover(
         alpha,
         indep_test,
         skeleton=skeleton,
+        scored=refine,
         knowledge=knowledge,
         max_k=max_k,
         node_names=node_names,
@@ -89,6 +94,9 @@ def discover(
         **test_options,
     )
     record.orientation = search.orientation(record.skeleton, record.edges, maxp=colliders == "maxp")
+    if refine and search.n_searched > 1:
+        record.unrefined = record.orientation
+        record.refinement, record.orientation = search.refined(record.unrefined, random_state)
     return Discovery(record, search.runner.n_tests, time.perf_counter() - started)
 
 
@@ -98,6 +106,7 @@ def skeleton_phase(
     indep_test: Any,
     *,
     skeleton: str = "ordered",
+    scored: bool = False,
     knowledge: AnyKnowledge = None,
     max_k: int | None = None,
     node_names: Sequence[Hashable] | None = None,
@@ -125,7 +134,9 @@ def skeleton_phase(
         other_options=list(discover.__kwdefaults__ or ()),
     )
     search = new_search(problem, knowledge, max_k, n_jobs, show_progress)
-    record = Record(problem, alpha, search.constraints, *search.skeleton(alpha, skeleton == "stable"), None)
+    if scored:
+        search.score = score_of(problem, alpha)  # before the search, so that a refusal is quick
+    record = Record(problem, alpha, search.constraints, *search.skeleton(alpha, skeleton == "stable"))
     _warn_of_untestable(record)
     return search, record
 

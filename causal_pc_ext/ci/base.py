@@ -2,13 +2,11 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import overload
 
-from ..jit import OPTIONS
+from ..jit import Dispatch
 
 
 class Outcome(NamedTuple):
@@ -56,7 +54,7 @@ class CompiledTest(IndependenceTest):
             depth = -1
         if len(given) > depth:
             depth, state = len(given), self.new_state(len(given))
-        outcome = _KERNELS[type(state)](state, x, y, np.array(given, dtype=np.int64), -math.inf)
+        outcome = evaluates.kernels[type(state)](state, x, y, np.array(given, dtype=np.int64), -math.inf)
         idle.append((depth, state))
         return outcome
 
@@ -72,19 +70,4 @@ def evaluate(test: Any, x: int, y: int, given: np.ndarray, floor: float) -> Outc
     return test(int(x), int(y), tuple(sorted(given.tolist())))
 
 
-_KERNELS: dict[type, Callable[..., Outcome]] = {}
-
-
-def evaluates(state_type: type) -> Callable[[Callable[..., Outcome]], Callable[..., Outcome]]:
-    """Register a kernel as `evaluate` for states of this type."""
-
-    def register(family_kernel: Callable[..., Outcome]) -> Callable[..., Outcome]:
-        _KERNELS[state_type] = family_kernel
-        return family_kernel
-
-    return register
-
-
-@overload(evaluate, jit_options={**OPTIONS, "forceinline": True}, strict=False)
-def _evaluate_compiled(test: Any, x: Any, y: Any, given: Any, floor: Any) -> Any:
-    return _KERNELS[test.instance_class].py_func  # type: ignore[attr-defined]
+evaluates = Dispatch(evaluate)

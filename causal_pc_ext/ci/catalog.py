@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ..data.reading import Reads
 from ..data.table import Table
 from ..errors import unknown
-from . import correlation, distance, permuted_counts, robust, scored
+from . import correlation, distance, from_matrix, permuted_counts, robust, scored
 from .base import IndependenceTest
 from .counts import CountTest, Formula
 from .dummies import DummyTest
@@ -42,6 +42,9 @@ TESTS = {
     "mixed_linear": Entry(DummyTest, "types"),
     "gee": Entry(GeeTest, "types", takes_groups=True),
     "glmm": Entry(GlmmTest, "types", takes_groups=True),
+    "rvine": Entry(partial(from_matrix.vine, structure="rvine"), by_rank=True),
+    "dvine": Entry(partial(from_matrix.vine, structure="dvine"), by_rank=True),
+    "correlation": Entry(from_matrix.given_matrix, may_ignore_data=True),
 }
 
 # causal-learn's own tests, on our kernels. These names are never registered with it.

@@ -9,8 +9,10 @@ import itertools
 import math
 
 import numpy as np
+from scipy import special
 
 from ..data.linear import EXACT
+from ..data.ranks import mid_ranks
 from ..data.table import Table
 from ..jit import numeric_kernel
 from .base import UNTESTABLE, IndependenceTest, Outcome
@@ -23,6 +25,7 @@ from .tails import log_chi2_tail
 _FEATURES = 4
 _MOST_DF = 14
 _MOST_COLUMNS = 160
+_MOST_SKEWNESS = 2.5
 _PENALTY = 2.5  # per added column, on n log RSS
 
 
@@ -39,6 +42,13 @@ def distance(
 
 
 class DistanceTest(FittingTest):
+    def __init__(self, table: Table) -> None:
+        super().__init__(table)
+        # Effects on a very skewed column are rarely additive. On its normal scores they are nearer to it.
+        skewed = np.abs(np.nanmean(self.values * self.values**2, axis=1)) > _MOST_SKEWNESS
+        observed = (table.n_rows - table.missing)[skewed, None]
+        self.values[skewed] = special.ndtri(mid_ranks(self.values[skewed]) / (observed + 1))
+
     def test_on(self, x: int, y: int, given: tuple[int, ...], gaps: tuple[int, ...]) -> Outcome:
         if not given:
             first, second = self._marginal_features(x, gaps), self._marginal_features(y, gaps)
@@ -127,7 +137,8 @@ def _finer_blocks(errors: np.ndarray, n_columns: int, each: list[Splines]) -> li
 
 
 def _rank_features(column: np.ndarray) -> np.ndarray:
-    return _cosines(column, np.argsort(column), _half_rank_cosines(len(column)))
+    # Residuals of equal rows may differ by rounding error.
+    return _cosines(mid_ranks(column[None], tolerance=1e-12)[0], _half_rank_cosines(len(column)))
 
 
 @functools.lru_cache(maxsize=2)
@@ -136,18 +147,11 @@ def _half_rank_cosines(n_rows: int) -> np.ndarray:
 
 
 @numeric_kernel
-def _cosines(column: np.ndarray, order: np.ndarray, cosine_of: np.ndarray) -> np.ndarray:
-    """cos(jπu) / √j, for u = (mid-rank − ½) / n. Residuals that differ only by rounding error are tied."""
-    features, start = np.empty((_FEATURES, len(column))), 0
-    while start < len(column):
-        end = start + 1
-        while end < len(column) and column[order[end]] - column[order[start]] < 1e-12:
-            end += 1
-        for row in order[start:end]:
-            features[0, row] = cosine_of[start + end]
-        start = end
-    for row in range(len(column)):
-        first = current = features[0, row]
+def _cosines(ranks: np.ndarray, cosine_of: np.ndarray) -> np.ndarray:
+    """cos(jπu) / √j, for u = (mid-rank − ½) / n, by Chebyshev's recurrence."""
+    features = np.empty((_FEATURES, len(ranks)))
+    for row in range(len(ranks)):
+        first = current = features[0, row] = cosine_of[int(2 * ranks[row]) - 1]
         previous = 1.0
         for j in range(1, _FEATURES):
             previous, current = current, 2 * first * current - previous

@@ -126,7 +126,7 @@ def gather(state: Dummies, size: int) -> None:
 
 
 @step
-def _eliminate(block: np.ndarray, first: int, last: int, size: int) -> int:
+def eliminate(block: np.ndarray, first: int, last: int, size: int) -> int:
     """Regress columns first…last out of the later ones. Returns how many were not already determined."""
     rank = 0
     for i in range(first, last):
@@ -145,13 +145,13 @@ def log_lambda(state: Dummies, x: int, y: int, size: int) -> tuple[float, int, i
     with_x, without_x = state.block[0], state.block[1]
     first_y = size - (state.start[y + 1] - state.start[y])
     first_x = first_y - (state.start[x + 1] - state.start[x])
-    rank_given = _eliminate(with_x, np.int64(0), first_x, size)
+    rank_given = eliminate(with_x, 0, first_x, size)
     for i in range(first_y, size):
         for j in range(first_y, i + 1):
             without_x[i, j] = with_x[i, j]
-    rank_y = _eliminate(without_x, first_y, size, size)
-    rank_x = _eliminate(with_x, first_x, first_y, size)
-    _eliminate(with_x, first_y, size, size)
+    rank_y = eliminate(without_x, first_y, size, size)
+    rank_x = eliminate(with_x, first_x, first_y, size)
+    eliminate(with_x, first_y, size, size)
     total = 0.0
     for i in range(first_y, size):
         if without_x[i, i] > EXACT:

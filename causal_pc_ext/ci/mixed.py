@@ -27,12 +27,12 @@ class NullFit(NamedTuple):
 
 class MixedTest(RegressionTest):
     def __init__(self, table: Table, symmetric: bool) -> None:
-        self.linear = DummyTest(table)
-        super().__init__(table, self.linear.expanded)
+        self.closed_form = DummyTest(table)
+        super().__init__(table, self.closed_form.expanded)
         self.symmetric, self.levels = symmetric, table.levels.tolist()
 
     def test_on(self, x: int, y: int, given: tuple[int, ...], gaps: tuple[int, ...]) -> Outcome:
-        linear = self.linear(x, y, given)
+        linear = self.closed_form(x, y, given)
         if linear.df <= 0:
             return linear
         first, second = sorted(

@@ -21,10 +21,10 @@ class PermutedCounts(IndependenceTest):
     releases_gil = True
 
     def __init__(self, test: CountTest, draws: MonteCarlo) -> None:
-        self.test, self.draws = test, draws
+        self.closed_form, self.draws = test, draws
 
     def __call__(self, x: int, y: int, given: tuple[int, ...]) -> Outcome:
-        plain = self.test(x, y, given)
+        plain = self.closed_form(x, y, given)
         if plain.df < 0 or plain.statistic == 0:
             return plain
         row_totals, column_totals = self._margins(x, y, given)
@@ -43,7 +43,7 @@ class PermutedCounts(IndependenceTest):
     def _margins(self, x: int, y: int, given: tuple[int, ...]) -> tuple[np.ndarray, ...]:
         """The (levels, strata) totals of x and of y."""
         columns = [x, y, *given]
-        codes, levels = self.test.data.codes[columns], self.test.data.levels[columns]
+        codes, levels = self.closed_form.data.codes[columns], self.closed_form.data.levels[columns]
         codes = codes[:, (codes < levels[:, None]).all(axis=0)].astype(np.int64)
         stratum = np.zeros(codes.shape[1], dtype=np.int64)
         for z_codes, z_levels in zip(codes[2:], levels[2:], strict=True):

@@ -16,6 +16,8 @@ from .tails import log_t_tail
 # The bisquare still gives a residual of 4 SD a large score, so outliers that x and y share would look like
 # dependence. This score is as efficient on Gaussian errors, and is 0 from here on.
 _CUTOFF = 3.2
+# Where many residuals lie beyond it, some outliers lie just within, so it is drawn closer.
+_CLOSER_CUTOFF, _MANY = 2.6, 0.04
 _TRIM = 2.5
 _TRIMMED_VARIANCE = 0.9113  # of a standard normal within ±_TRIM
 
@@ -81,9 +83,10 @@ class RobustTest(_OnMmRegression):
                 math.sqrt(within @ within / max(len(within) - len(design), 1) / _TRIMMED_VARIANCE),
                 0.8 * scale,
             )
-        m_step(design, errors, _CUTOFF * scale, SHARP)
+        cutoff = scale * (_CLOSER_CUTOFF if np.mean(np.abs(errors) > _CUTOFF * scale) > _MANY else _CUTOFF)
+        m_step(design, errors, cutoff, SHARP)
         weights = np.empty(len(errors))
-        weigh(errors, _CUTOFF * scale, SHARP, weights)
+        weigh(errors, cutoff, SHARP, weights)
         return weights * errors
 
 

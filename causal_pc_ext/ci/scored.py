@@ -75,10 +75,10 @@ class PermutedCorrelation(FittingTest):
         if table.source is None:
             raise DataError("permutations need the rows. Pass the table instead of its Correlation.")
         super().__init__(table)
-        self.test, self.draws, self.sine = test, draws, sine
+        self.closed_form, self.draws, self.sine = test, draws, sine
 
     def test_on(self, x: int, y: int, given: tuple[int, ...], gaps: tuple[int, ...]) -> Outcome:
-        plain = self.test(x, y, given)
+        plain = self.closed_form(x, y, given)
         if plain.df < 0:
             return plain
         first, second = residuals(self.cells((x, y), gaps), self.cells(given, gaps))

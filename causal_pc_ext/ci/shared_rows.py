@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..data.ranks import rank_kept_rows
 from ..jit import kernel, numeric_kernel
 from .linalg import dot
 
@@ -94,8 +95,11 @@ def _score(columns: Columns, part: Subtable, column: int, scored: np.ndarray, n_
     """The column's scores on the kept rows, centred and of length 1, and 0 on the other rows."""
     values, keep = columns.values[column], part.keep
     if columns.scores != _VALUES:
-        _rank_again(columns, keep, column, scored, n_rows)
+        rank_kept_rows(values, columns.order[column], keep, 0.0, scored)
         values = scored
+    if columns.scores == _NORMAL:
+        for row in range(len(keep)):
+            scored[row] = _normal_quantile(scored[row] / (n_rows + 1)) if keep[row] else 0.0
     mean, squares = dot(values, keep) / max(n_rows, 1.0), 0.0
     for row in range(len(keep)):
         scored[row] = (values[row] - mean) * keep[row]
@@ -103,23 +107,6 @@ def _score(columns: Columns, part: Subtable, column: int, scored: np.ndarray, n_
     scale = 1.0 / math.sqrt(squares) if squares > 1e-24 * n_rows * mean * mean else 0.0
     for row in range(len(keep)):
         scored[row] *= scale
-
-
-@kernel
-def _rank_again(columns: Columns, keep: np.ndarray, column: int, scored: np.ndarray, n_rows: float) -> None:
-    order, values = columns.order[column], columns.values[column]
-    start, below = 0, 0.0
-    while start < len(order):
-        end, tied = start, 0.0
-        while end < len(order) and values[order[end]] == values[order[start]]:
-            tied += keep[order[end]]
-            end += 1
-        score = below + (tied + 1) / 2
-        if columns.scores == _NORMAL and tied > 0:
-            score = _normal_quantile(score / (n_rows + 1))
-        for position in range(start, end):
-            scored[order[position]] = score
-        start, below = end, below + tied
 
 
 @kernel
@@ -134,12 +121,16 @@ def _normal_quantile(share: float) -> float:
 
 @kernel
 def kendall_tau(columns: Columns, part: Subtable, x: int, y: int) -> float:
-    """τ-b of the kept rows in O(n log n): go through them by x, and count the y so far in a Fenwick tree."""
+    """Kendall's τ of the kept rows in O(n log n): take them by x, and count the y so far in a Fenwick tree.
+
+    Ties scale it as they scale its null SD. The usual τ-b scales it further, which overstates the
+    correlations of rounded data and leaves false partial correlations.
+    """
     order, x_ranks, y_ranks = columns.order[x], columns.values[x], columns.values[y]
     tree, equal = part.tallies[0], part.tallies[1]
     for slot in range(len(tree)):
         tree[slot] = equal[slot] = 0.0
-    start, seen, concordance, untied_x, untied_y = 0, 0.0, 0.0, 0.0, 0.0
+    start, seen, concordance, cubes_x, cubes_y = 0, 0.0, 0.0, 0.0, 0.0
     while start < len(order):
         end = start
         while end < len(order) and x_ranks[order[end]] == x_ranks[order[start]]:
@@ -150,16 +141,17 @@ def kendall_tau(columns: Columns, part: Subtable, x: int, y: int) -> float:
                     lower += tree[slot]
                     slot &= slot - 1
                 concordance += 2 * lower + equal[rank] - seen
-                untied_x += seen
             end += 1
+        before = seen
         for row in order[start:end]:
             if part.keep[row]:
                 slot = int(y_ranks[row])
-                untied_y += seen - equal[slot]
+                cubes_y += 3 * equal[slot] * (equal[slot] + 1) + 1
                 equal[slot] += 1
                 seen += 1
                 while slot < len(tree):
                     tree[slot] += 1
                     slot += slot & -slot
-        start = end
-    return concordance / math.sqrt(untied_x * untied_y) if untied_x * untied_y > 0 else 0.0
+        start, cubes_x = end, cubes_x + (seen - before) ** 3
+    untied = math.sqrt((seen**3 - cubes_x) * (seen**3 - cubes_y))
+    return min(max(2 * (seen + 1) * concordance / untied, -1.0), 1.0) if untied > 0 else 0.0

@@ -52,9 +52,9 @@ def _bumps(column: np.ndarray, knots: np.ndarray, is_new: np.ndarray) -> np.ndar
     centres = np.flatnonzero(is_new)
     bumps, local, values = np.zeros((len(centres), len(column))), np.empty(5), np.empty(4)
     last = len(knots) - 1
-    for bump, centre in enumerate(centres):
+    for bump in range(len(centres)):
         for i in range(5):
-            position = centre + i - 2
+            position = int(centres[bump]) + i - 2
             inside = min(max(position, 0), last)
             local[i] = knots[inside] + (position - inside) * (knots[last] - knots[0]) / last
         for row, z in enumerate(column):

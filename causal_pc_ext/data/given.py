@@ -41,6 +41,10 @@ class Correlation:
                 matrix = matrix.loc[matrix.columns]
         self.matrix: np.ndarray = _checked(np.array(matrix, dtype=float), column_names(self.names, shape[0]))
 
+    def to_frame(self) -> pd.DataFrame:
+        names = list(column_names(self.names, len(self.matrix)))
+        return pd.DataFrame(self.matrix, names, names, copy=True)
+
     def __repr__(self) -> str:
         return f"Correlation({len(self.matrix)} variables, n_samples={self.n_samples})"
 

@@ -3,12 +3,13 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from .counts import Coded, index_codes
 from .linear import correlation_matrix, pairwise_correlation, to_unit_range
+from .ranks import mid_ranks
 
 TYPES = ("continuous", "binary", "ordinal", "nominal", "count")
 CATEGORICAL = ("binary", "ordinal", "nominal")
@@ -90,16 +91,15 @@ class Table:
         """A new (columns, rows) array with mean 0 and variance 1 over each column's observed cells."""
         values = np.ascontiguousarray(to_unit_range(self.numbers(), self.low, self.high).T)
         observed = np.maximum(self.n_rows - self.missing, 1)[:, None]
-        values -= np.nansum(values, axis=1, keepdims=True) / observed
-        spread = np.sqrt(np.nansum(values**2, axis=1, keepdims=True) / observed)
+        total: Any = np.nansum if self.missing.any() else np.sum
+        values -= total(values, axis=1, keepdims=True) / observed
+        spread = np.sqrt(total(values**2, axis=1, keepdims=True) / observed)
         values /= np.where(spread > 0, spread, 1.0)
         return values
 
     def ranked(self) -> "Table":
         """The table of mid-ranks."""
-        by_column = np.ascontiguousarray(self.numbers().T, dtype=float)
-        policy = "omit" if self.missing.any() else "propagate"
-        return self.with_numbers(stats.rankdata(by_column, axis=1, nan_policy=policy).T)
+        return self.with_numbers(mid_ranks(np.ascontiguousarray(self.numbers().T, dtype=float)).T)
 
     def observed(self) -> np.ndarray:
         """(columns, rows) Booleans: which cells are not missing."""

@@ -94,3 +94,10 @@ def cpdag_of(dag: np.ndarray) -> np.ndarray:
     keep_colliders_only(graph, unshielded_triples(graph))
     apply_meek(graph, rule_4=False)
     return graph.marks
+
+
+def extension_order(marks: np.ndarray) -> np.ndarray:
+    """Each node's place in a DAG that keeps the arrows of `marks`, and adds as few colliders as it can find."""
+    graph = pdag(marks.copy())
+    triples = unshielded_triples(graph)
+    return extend_to_dag(graph, triples, np.ones(len(triples)))

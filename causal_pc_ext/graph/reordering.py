@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel, step
-from .pdag import Pdag, is_adjacent, is_arrow, neighbours
+from .pdag import NeighbourLists, Pdag, is_adjacent, is_arrow, neighbours
 from .triples import find_triple
 
 _LEAST_GAIN = 1e-6
@@ -24,7 +24,7 @@ def improve_order(fixed: Pdag, place: np.ndarray, triples: np.ndarray, support: 
     """Move one node at a time to its best place until none gains. The arrows of `fixed` stay."""
     moved = True
     while moved:
-        place = np.argsort(np.argsort(place, kind="stable")).astype(float)
+        place = renumbered(place)
         moved = _move_each(fixed, Order(place, support, triples, np.empty(len(place), np.int64)))
     return place
 
@@ -33,7 +33,7 @@ def improve_order(fixed: Pdag, place: np.ndarray, triples: np.ndarray, support: 
 def _move_each(fixed: Pdag, order: Order) -> bool:
     place, moved = order.place, False
     for node in range(len(place)):
-        around = order.sorted_neighbours[: _sort_neighbours(fixed, order, node)]
+        around = order.sorted_neighbours[: sort_by_place(fixed.lists, place, node, order.sorted_neighbours)]
         # Start with the node before all its neighbours, and let it pass them one by one.
         score, current, best, best_cut = 0.0, 0.0, 0.0, 0
         for cut in range(1, len(around) + 1):
@@ -50,23 +50,34 @@ def _move_each(fixed: Pdag, order: Order) -> bool:
             ):
                 best, best_cut = score, cut
         if best > current + _LEAST_GAIN:
-            low = place[around[best_cut - 1]] if best_cut > 0 else place[around[0]] - 1
-            high = place[around[best_cut]] if best_cut < len(around) else low + 1
-            place[node], moved = (low + high) / 2, True
+            place[node], moved = place_at_cut(place, around, best_cut, 0.5), True
     return moved
 
 
 @step
-def _sort_neighbours(graph: Pdag, order: Order, node: int) -> int:
-    result, count = order.sorted_neighbours, 0
-    for other in neighbours(graph.lists, node):
+def sort_by_place(lists: NeighbourLists, place: np.ndarray, node: int, result: np.ndarray) -> int:
+    """Put the node's neighbours into `result`, in order, and return their number."""
+    count = 0
+    for other in neighbours(lists, node):
         slot = count
-        while slot > 0 and order.place[result[slot - 1]] > order.place[other]:
+        while slot > 0 and place[result[slot - 1]] > place[other]:
             result[slot] = result[slot - 1]
             slot -= 1
         result[slot] = other
         count += 1
     return count
+
+
+@step
+def place_at_cut(place: np.ndarray, around: np.ndarray, cut: int, share: float) -> float:
+    """A place after the first `cut` of the sorted nodes, and this share of the way to the next."""
+    low = place[around[cut - 1]] if cut > 0 else place[around[0]] - 1
+    high = place[around[cut]] if cut < len(around) else low + 1
+    return low + share * (high - low)
+
+
+def renumbered(place: np.ndarray) -> np.ndarray:
+    return np.argsort(np.argsort(place, kind="stable")).astype(float)
 
 
 @step

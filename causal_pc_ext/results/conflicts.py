@@ -25,7 +25,7 @@ class Conflict(NamedTuple):
 
 
 def find_conflicts(record: Record) -> list[Conflict]:
-    orientation = record.orientation
+    orientation = record.unrefined or record.orientation
     assert orientation is not None
     return [
         *_with_knowledge(record, orientation),

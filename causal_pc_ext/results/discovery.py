@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,14 +11,16 @@ from ..errors import DataError
 from ..graph.pdag import true_pairs
 from ..plugin.graphs import CausalGraph, to_causal_graph
 from ..plugin.registry import PluginTest
+from .confidence import Roc, fdr_bound, proper_scores, roc
 from .conflicts import Conflict, find_conflicts
 from .explanation import Explanation, explain
+from .learned import LearnedGraph
 from .record import Record
+from .scoring import aligned_endpoints
 
-_EDGES_SHOWN = 20
 
 
-class Discovery:
+class Discovery(LearnedGraph):
     """A learned graph, with the evidence for it.
 
     Attributes
@@ -34,35 +37,37 @@ class Discovery:
 
     def __init__(self, record: Record, n_tests: int, seconds: float) -> None:
         assert record.orientation is not None
-        self._record = record
-        self._marks = record.to_columns(record.orientation.graph.marks, record.orientation.graph.edges)
-        self.names = list(record.names)
+        super().__init__(record, record.orientation.graph)
         self.test, self.test_reason = record.problem.test_name, record.problem.reason
         self.alpha, self.n_tests, self.seconds = record.alpha, n_tests, seconds
 
     @property
-    def adjacency(self) -> pd.DataFrame:
-        """Booleans: `.loc[a, b]` alone is a → b, and both ways is a – b."""
-        return self._square(self._marks.copy())
+    def edges(self) -> pd.DataFrame:
+        """One row per edge: `source`, `target`, `directed`, its largest `p_value`, shared `rows` and a `note`.
+
+        After refinement, `refinement` says whether it was "added" or "turned", and `gain` what it adds to the score.
+        """
+        record, pairs = self._record, self._pairs
+        table = self._edge_frame().assign(
+            p_value=np.array([record.largest_p(a, b) for a, b in pairs], dtype=float),
+            rows=np.array([record.shared_rows([a, b]) for a, b in pairs], dtype=int),
+            note=[self._note(a, b) for a, b in pairs],
+        )
+        if record.refinement is None:
+            return table
+        return table.join(pd.DataFrame([record.change(a, b) for a, b in pairs], columns=["refinement", "gain"]))
 
     @property
-    def edges(self) -> pd.DataFrame:
-        """One row per edge: `source`, `target`, `directed`, its largest `p_value`, shared `rows` and a `note`."""
-        record, marks = self._record, self._marks
-        pairs = [(a, b) if marks[a, b] else (b, a) for a, b in true_pairs(marks | marks.T).tolist()]
-        rows = [
-            (
-                self.names[a],
-                self.names[b],
-                not marks[b, a],
-                record.largest_p(a, b),
-                record.shared_rows([a, b]),
-                self._note(a, b),
-            )
-            for a, b in sorted(pairs)
-        ]
-        table = pd.DataFrame(rows, columns=["source", "target", "directed", "p_value", "rows", "note"])
-        return table.astype({"directed": bool, "p_value": float, "rows": int})
+    def changes(self) -> pd.DataFrame:
+        """Each pair that refinement "added", "removed" or "turned", with the `gain` of having or dropping its edge."""
+        record, rows = self._record, []
+        if record.unrefined is not None:
+            moved = record.to_columns(record.unrefined.graph.marks, record.unrefined.graph.edges) != self._marks
+            for a, b in true_pairs(moved | moved.T).tolist():
+                action, worth = record.change(a, b)
+                a, b = (b, a) if self._marks[b, a] > self._marks[a, b] else (a, b)
+                rows += [(self.names[a], self.names[b], action, -worth if action == "removed" else worth)] * bool(action)
+        return pd.DataFrame(rows, columns=["source", "target", "refinement", "gain"])
 
     def _note(self, a: int, b: int) -> str:
         record, copies = self._record, self._record.problem.screened.copies
@@ -83,7 +88,25 @@ class Discovery:
     @property
     def p_values(self) -> pd.DataFrame:
         """Each pair's largest p-value; NaN where no test was run."""
-        return self._square(np.exp(self._record.log_p_matrix()))
+        return self._square(np.exp(self._log_p))
+
+    @cached_property
+    def _log_p(self) -> np.ndarray:
+        return self._record.log_p_matrix()
+
+    @property
+    def confidence(self) -> pd.DataFrame:
+        """Each pair's PROPeR score, from 0 to 1. It ranks adjacencies, and is not a calibrated probability."""
+        return self._square(proper_scores(self._log_p, len(self._pairs)))
+
+    @property
+    def fdr_bound(self) -> float:
+        """An upper bound on the expected share of false edges, among those that the tests kept."""
+        return fdr_bound(self._log_p, self.alpha)
+
+    def roc(self, truth: Any) -> Roc:
+        """How well the pairs' largest p-values tell the adjacencies of a known graph from the rest."""
+        return roc(self._log_p, aligned_endpoints(self, truth)[1] != 0)
 
     @property
     def copies(self) -> dict[Hashable, Hashable]:
@@ -131,30 +154,20 @@ class Discovery:
         cg.PC_elapsed = self.seconds
         return cg
 
-    def _square(self, values: np.ndarray) -> pd.DataFrame:
-        labels = pd.Index(self.names, tupleize_cols=False)
-        return pd.DataFrame(values, index=labels, columns=labels, copy=False)
-
     def __repr__(self) -> str:
-        marks, table = self._marks, self._record.problem.table
-        pairs = sorted((a, b) if marks[a, b] else (b, a) for a, b in true_pairs(marks | marks.T).tolist())
-        n_directed = sum(not marks[b, a] for a, b in pairs)
+        table = self._record.problem.table
         kinds = zip(*np.unique(table.types, return_counts=True), strict=True)
         lines = [
-            f"Discovery: {len(pairs)} edges ({n_directed} directed) among {len(table)} variables "
-            f"({', '.join(f'{count} {kind}' for kind, count in kinds)}), from {table.n_rows:,} rows",
+            f"Discovery: {self._headline()} ({', '.join(f'{count} {kind}' for kind, count in kinds)}), "
+            f"from {table.n_rows:,} rows",
             f"Test: {self.test}{f' ({self.test_reason})' if self.test_reason else ''}, alpha = {self.alpha:g}",
-            *(
-                f"  {self.names[a]} {'–' if marks[b, a] else '→'} {self.names[b]}"
-                for a, b in pairs[:_EDGES_SHOWN]
-            ),
+            *self._edge_lines(),
         ]
-        if len(pairs) > _EDGES_SHOWN:
-            lines.append(f"  … and {len(pairs) - _EDGES_SHOWN} more: see .edges")
         remarks = {
             "Missing cells, dropped test by test (see .edges)": table.missing.sum(),
             "Columns set aside (see .copies and .constants)": len(self.copies) + len(self.constants),
             "Tests that could not be computed (see .untestable and .explain)": self.n_untested,
+            "Pairs changed by refinement (see .changes)": len(self.changes),
             "Conflicts (see .conflicts)": len(self._conflicts),
         }
         return "\n".join(lines + [f"{remark}: {count:,}" for remark, count in remarks.items() if count])

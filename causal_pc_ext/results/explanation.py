@@ -46,7 +46,8 @@ def explain(record: Record, marks: np.ndarray, conflicts: list[Conflict], a: int
     edge = {(1, 0): "->", (0, 1): "<-", (1, 1): "--"}.get((int(marks[a, b]), int(marks[b, a])))
     given = record.separating_set(a, b)
     p_value, rows = record.largest_p(a, b), record.shared_rows([a, b, *(given or ())])
-    reasons = list(_set_aside(record, a, b)) or list(_tests(record, a, b, given, p_value, rows))
+    reasons = list(_set_aside(record, a, b)) or list(_tests(record, a, b, p_value, rows))
+    reasons += _refinement(record, a, b, given)
     reasons += _knowledge(record, a, b)
     if edge == "--":
         reasons.append("Nothing decides its direction")
@@ -68,13 +69,12 @@ def _set_aside(record: Record, a: int, b: int) -> Iterator[str]:
 
 
 def _tests(
-    record: Record, a: int, b: int, given: list[int] | None, p_value: float, rows: int
+    record: Record, a: int, b: int, p_value: float, rows: int
 ) -> Iterator[str]:
     row = record.row(a, b)
+    given = record.skeleton.separating_set(*record.problem.node_of[[a, b]])
     if given is not None:
-        members = ", ".join(str(record.names[column]) for column in given)
-        condition = f"given {{{members}}}" if given else "with nothing given"
-        yield f"Independent {condition}: p = {p_value:.3g} is above alpha = {record.alpha:g}, on {rows:,} rows"
+        yield f"Independent {_condition(record, sorted(record.problem.column_of[given]))}: p = {p_value:.3g} is above alpha = {record.alpha:g}, on {rows:,} rows"
     elif np.isnan(p_value):
         yield f"Untestable, on {rows:,} shared rows: no evidence is not independence"
     else:
@@ -83,6 +83,19 @@ def _tests(
         yield f"Dependent given every set tried: the largest p is {shown}, on up to {rows:,} rows"
     if row >= 0 and record.skeleton.untested[row] and not np.isnan(p_value):
         yield f"{record.skeleton.untested[row]} of its tests could not be computed"
+
+
+def _condition(record: Record, given: list[int]) -> str:
+    members = ", ".join(str(record.names[column]) for column in given)
+    return f"given {{{members}}}" if given else "with nothing given"
+
+
+def _refinement(record: Record, a: int, b: int, given: list[int] | None) -> Iterator[str]:
+    action, worth = record.change(a, b)
+    if action == "removed":
+        yield f"Refinement removed the edge, for a gain in score of {-worth:.1f} {_condition(record, given or [])}"
+    elif action:
+        yield f"Refinement {action} the edge, which is worth a gain in score of {worth:.1f}"
 
 
 def _knowledge(record: Record, a: int, b: int) -> Iterator[str]:

@@ -12,6 +12,7 @@ from ..errors import DataError, unknown
 from ..graph.pdag import true_pairs
 from ..search.constraints import Constraints
 from ..search.orientation import Orientation
+from ..search.refinement import Refinement
 from ..search.runner import Runner
 from ..search.skeleton import NOT_SEPARATED, Skeleton, marginal_tests
 
@@ -25,7 +26,9 @@ class Record:
     constraints: Constraints | None
     skeleton: Skeleton
     edges: np.ndarray  # of the skeleton phase
-    orientation: Orientation | None
+    orientation: Orientation | None = None
+    unrefined: Orientation | None = None  # PC's own result, when `orientation` is the refined one
+    refinement: Refinement | None = None
 
     def __post_init__(self) -> None:
         # Taken now, because the caller may go on to change the table.
@@ -64,6 +67,10 @@ class Record:
         x, y = self.problem.node_of[a], self.problem.node_of[b]
         if max(x, y) < self.skeleton.n_nodes:
             nodes = self.skeleton.separating_set(x, y)
+            if self.refinement is not None:
+                if self.refinement.dag[x, y] or self.refinement.dag[y, x]:
+                    return None
+                nodes = self.refinement.family(x, y)[1] if nodes is None else nodes
             return None if nodes is None else sorted(self.problem.column_of[nodes].tolist())
         copies = self.problem.screened.copies
         if copies.get(a) == b or copies.get(b) == a:
@@ -78,6 +85,15 @@ class Record:
         if max(self.problem.node_of[[a, b]]) >= self.skeleton.n_nodes:
             return math.nan
         return math.exp(self.problem.ask(a, b, ()).log_p)
+
+    def change(self, a: int, b: int) -> tuple[str, float]:
+        """What refinement did to a pair ("added", "removed", "turned" or ""), and the score that its edge is worth."""
+        x, y = self.problem.node_of[a], self.problem.node_of[b]
+        if self.refinement is None or self.unrefined is None or self.orientation is None or max(x, y) >= self.skeleton.n_nodes:
+            return "", math.nan
+        before, after = ((o.graph.marks[x, y], o.graph.marks[y, x]) for o in (self.unrefined, self.orientation))
+        action = "" if before == after else "added" if not any(before) else "turned" if any(after) else "removed"
+        return action, self.refinement.gain(x, y)
 
     def log_p_matrix(self) -> np.ndarray:
         """Every pair's largest log p, in the caller's order, with NaN as in `largest_p`."""
@@ -113,7 +129,9 @@ class Record:
         # A pair that only knowledge removed gets all its neighbours, so that no rule makes it a collider.
         unseparated = problem.column_of[skeleton.pairs[skeleton.set_size == NOT_SEPARATED]]
         for a, b in unseparated[~adjacent[unseparated[:, 0], unseparated[:, 1]]]:
-            table[a, b] = table[b, a] = [tuple(np.flatnonzero(adjacent[a] & adjacent[b]).tolist())]
+            given = self.separating_set(a, b)
+            given = np.flatnonzero(adjacent[a] & adjacent[b]).tolist() if given is None else given
+            table[a, b] = table[b, a] = [tuple(given)]
         table[adjacent] = None
         np.fill_diagonal(table, None)
         return table

@@ -26,7 +26,6 @@ class Orientation:
     rule_0: np.ndarray  # per triple
     guarded: np.ndarray  # Meek's notes per edge, before the graph was made valid
     final: np.ndarray  # and after
-    dag: np.ndarray | None  # the DAG whose class the graph is
 
 
 def apply_knowledge(n_nodes: int, edges: np.ndarray, constraints: Constraints | None) -> Pdag:
@@ -61,17 +60,16 @@ def orient(graph: Pdag, triples: np.ndarray, evidence: np.ndarray, valid: bool) 
         graph.marks[known_head, known_tail] = False
     guarded = apply_meek(graph, has_knowledge)
     if not valid:
-        return Orientation(graph, triples, evidence, rule_0, guarded, guarded, None)
+        return Orientation(graph, triples, evidence, rule_0, guarded, guarded)
 
     # Even a collider that nothing speaks against has a small price, so that none is made without need.
     place = extend_to_dag(graph, triples, np.maximum(-evidence, 0.0) + 1e-9)
     # A wrongly removed edge gives huge, wrong evidence: the logarithm lets several triples outvote it.
     place = improve_order(known, place, triples, np.sign(evidence) * np.log1p(np.abs(evidence)))
     graph.marks[both_ways[:, 0], both_ways[:, 1]] = place[both_ways[:, 0]] < place[both_ways[:, 1]]
-    dag = graph.marks.copy()
     keep_colliders_only(graph, triples)
     graph.marks[known_head, known_tail] = False
-    return Orientation(graph, triples, evidence, rule_0, guarded, apply_meek(graph, has_knowledge), dag)
+    return Orientation(graph, triples, evidence, rule_0, guarded, apply_meek(graph, has_knowledge))
 
 
 def with_leaves(orientation: Orientation, links: np.ndarray, constraints: Constraints | None) -> Orientation:
@@ -81,8 +79,6 @@ def with_leaves(orientation: Orientation, links: np.ndarray, constraints: Constr
     marks[node, leaf], marks[leaf, node] = True, ~has_parent
     if constraints is not None:
         marks[leaf, node] &= ~constraints.forbidden[leaf, node]
-    if orientation.dag is not None:
-        orientation.dag[node, leaf] = True
     by_rule_1 = np.column_stack((has_parent, np.zeros_like(has_parent)))
     graph = pdag(marks, np.concatenate((orientation.graph.edges, links)))
     return replace(orientation, graph=graph, final=np.concatenate((orientation.final, by_rule_1)))

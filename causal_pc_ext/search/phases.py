@@ -1,15 +1,18 @@
 """The two phases of PC on a `Problem`. This is where the columns that were set aside rejoin the graph."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..ci.problem import Problem
 from ..graph.pdag import true_pairs
-from ..graph.triples import unshielded_triples
+from ..graph.triples import are_colliders, unshielded_triples
 from .constraints import Constraints
 from .evidence import collider_evidence
 from .orientation import Orientation, apply_knowledge, orient, with_leaves
+from .refinement import Refinement, refine
 from .runner import Runner
 from .skeleton import Skeleton, find_skeleton
 
@@ -22,6 +25,7 @@ class Search:
     runner: Runner
     constraints: Constraints | None
     max_k: int | None
+    score: Any = None  # for refinement
 
     @property
     def n_searched(self) -> int:
@@ -46,15 +50,28 @@ class Search:
         return np.unique(np.concatenate((links, demanded[demanded[:, 1] >= self.n_searched])), axis=0)
 
     def orientation(self, skeleton: Skeleton, edges: np.ndarray, maxp: bool) -> Orientation:
+        def weigh(triples: np.ndarray) -> np.ndarray:
+            return collider_evidence(self.runner, skeleton, triples, self.problem.screened.determinism, maxp, self.max_k)
+
+        return self.oriented(edges, weigh, valid=maxp)
+
+    def refined(self, start: Orientation, seed: int) -> tuple[Refinement, Orientation]:
+        size = self.n_searched
+        known = self.constraints and self.constraints.select(np.arange(size))
+        refinement = refine(self.score, start.graph.marks[:size, :size].copy(), known, seed)
+        dag = refinement.dag
+        edges = np.concatenate((true_pairs(dag | dag.T), self._edges_of_unsearched()))
+        return refinement, self.oriented(edges, lambda triples: 2.0 * are_colliders(dag, triples) - 1, valid=True)
+
+    def oriented(self, edges: np.ndarray, weigh: Callable[[np.ndarray], np.ndarray], valid: bool) -> Orientation:
+        """Orient the edges by the knowledge, and by the evidence that `weigh` gives for triples of searched nodes."""
         is_link = self._hangs_freely(edges)
         graph = apply_knowledge(len(self.problem.table), edges[~is_link], self.constraints)
         triples = unshielded_triples(graph)
         searched = np.maximum(triples[:, 1], triples[:, 2]) < self.n_searched
         evidence = np.zeros(len(triples))
-        evidence[searched] = collider_evidence(
-            self.runner, skeleton, triples[searched], self.problem.screened.determinism, maxp, self.max_k
-        )
-        orientation = orient(graph, triples, evidence, valid=maxp)
+        evidence[searched] = weigh(triples[searched])
+        orientation = orient(graph, triples, evidence, valid)
         return with_leaves(orientation, edges[is_link], self.constraints) if is_link.any() else orientation
 
     def _hangs_freely(self, edges: np.ndarray) -> np.ndarray:

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import check_choice
+from ..errors import DataError, check_choice
+from ..graph.pdag import is_dag, topological_order
 from ..results.scoring import cpdag
+from .models import MODELS
 
 
 @dataclass(frozen=True, repr=False)
@@ -19,6 +21,8 @@ class Simulation:
 
     data: pd.DataFrame
     weights: pd.DataFrame
+    groups: np.ndarray | None = None  # the cluster of each row, for "clustered" data
+    latent: pd.DataFrame | None = None  # the data before their margins were changed, for a "copula"
 
     @property
     def dag(self) -> pd.DataFrame:
@@ -40,7 +44,7 @@ def simulate(
     neighbours: float = 3.0,
     *,
     kind: str = "gaussian",
-    graph: str = "random",
+    graph: str | pd.DataFrame = "random",
     random_state: int = 0,
     **options: Any,
 ) -> Simulation:
@@ -51,29 +55,38 @@ def simulate(
     neighbours : float
         The mean number of neighbours of a variable.
     kind : str
-        "gaussian": Tsagris's linear model, with weights uniform on ±[0.1, 1] and N(0, 1) noise. Its option
-        `standardise=True` scales each variable to variance 1 before its children use it.
-    graph : "random" or "hubs"
-        Every forward pair is equally likely, or well-connected variables attract more children.
+        The model, each with options of its own (see `studies.models`): "gaussian", "nonlinear", "copula",
+        "mixed", "categorical" or "clustered". Weights are uniform on ±[0.1, 1], and positive for "copula".
+    graph : "random", "hubs" or a DataFrame
+        Every forward pair is equally likely, or well-connected variables attract more children. Or give
+        the weights, as in `Simulation.weights`, in place of `n_variables` and `neighbours`.
     """
-    check_choice("kind", kind, _KINDS)
-    check_choice("graph", graph, _GRAPHS)
+    check_choice("kind", kind, MODELS)
     for option in options:
         check_choice(
-            f"option for {kind!r} data,", option, list(inspect.signature(_KINDS[kind]).parameters)[3:]
+            f"option for {kind!r} data,", option, list(inspect.signature(MODELS[kind]).parameters)[3:]
         )
     if n_variables < 2 or n_samples < 1 or neighbours < 0:
         raise ValueError("simulate needs at least 2 variables and 1 row, and neighbours of 0 or more.")
     rng = np.random.default_rng(random_state)
-    dag = _GRAPHS[graph](n_variables, neighbours, rng)
-    weights = dag * rng.uniform(0.1, 1.0, dag.shape) * rng.choice([-1.0, 1.0], dag.shape)
-    table = pd.DataFrame(_KINDS[kind](weights, n_samples, rng, **options))
-    order = rng.permutation(n_variables)
-    names = [f"X{number}" for number in range(1, n_variables + 1)]
-    return Simulation(
-        table.iloc[:, order].set_axis(names, axis=1),
-        pd.DataFrame(weights[np.ix_(order, order)], names, names),
-    )
+    if isinstance(graph, pd.DataFrame):
+        if not is_dag(graph.to_numpy() != 0):
+            raise DataError("graph has a cycle. Pass the weights of a DAG, with .loc[a, b] for a → b.")
+        names, causal_order = list(graph.columns), topological_order(graph.to_numpy() != 0)
+        weights, order = graph.to_numpy(dtype=float)[np.ix_(causal_order, causal_order)], np.argsort(causal_order)
+    else:
+        check_choice("graph", graph, _GRAPHS)
+        dag = _GRAPHS[graph](n_variables, neighbours, rng)
+        signs = 1.0 if kind == "copula" else rng.choice([-1.0, 1.0], dag.shape)
+        weights, order = dag * rng.uniform(0.1, 1.0, dag.shape) * signs, rng.permutation(n_variables)
+        names = [f"X{number}" for number in range(1, n_variables + 1)]
+    drawn = MODELS[kind](weights, n_samples, rng, **options)
+
+    def shuffled(columns: Any) -> pd.DataFrame:
+        return pd.DataFrame(columns).iloc[:, order].set_axis(names, axis=1)
+
+    latent = None if drawn.latent is None else shuffled(drawn.latent)
+    return Simulation(shuffled(drawn.columns), pd.DataFrame(weights[np.ix_(order, order)], names, names), drawn.groups, latent)
 
 
 def _random_dag(size: int, neighbours: float, rng: np.random.Generator) -> np.ndarray:
@@ -92,15 +105,4 @@ def _dag_with_hubs(size: int, neighbours: float, rng: np.random.Generator) -> np
     return dag
 
 
-def _gaussian(weights: np.ndarray, n_rows: int, rng: np.random.Generator, standardise: bool = False) -> Any:
-    values = rng.standard_normal((len(weights), n_rows))
-    for child, column in enumerate(values):
-        parents = np.flatnonzero(weights[:, child])
-        column += weights[parents, child] @ values[parents]
-        if standardise:
-            column /= column.std()
-    return values.T
-
-
 _GRAPHS = {"random": _random_dag, "hubs": _dag_with_hubs}
-_KINDS: dict[str, Callable[..., Any]] = {"gaussian": _gaussian}

@@ -1,0 +1,108 @@
+"""`bootstrap`: the pipeline on many resamples."""
+
+from numbers import Integral
+from typing import Any
+
+import joblib
+import numpy as np
+from tqdm.auto import tqdm
+
+from .data.given import Correlation
+from .errors import DataError, check_choice, warn, without_warnings
+from .pipeline import discover
+from .results.consensus import Consensus
+
+_SUBSAMPLE = 0.632  # the share of distinct rows in a bootstrap resample
+_BATCH = 5
+
+
+def bootstrap(
+    data: Any,
+    alpha: float = 0.01,
+    indep_test: str = "auto",
+    *,
+    n_resamples: int = 200,
+    method: str = "subsample",
+    threshold: float = 0.5,
+    n_jobs: int | None = 1,
+    random_state: int = 0,
+    show_progress: bool = True,
+    **options: Any,
+) -> Consensus:
+    """How often each edge and direction appears when the rows, or with `groups` the clusters, are resampled.
+
+    Other keywords are those of `discover`. The test and the column types are chosen once, on the whole table.
+
+    Parameters
+    ----------
+    method : "subsample" or "bootstrap"
+        63.2% of the rows without replacement, or as many as there are with replacement. Repeated rows make
+        every test reject too often, so the second keeps more false edges.
+    threshold : float
+        One half is the exact solution of Scutari and Nagarajan's criterion.
+    n_jobs : int
+        Workers, on joblib's active back end. The frequencies depend on neither.
+    """
+    check_choice("method", method, ("subsample", "bootstrap"))
+    if not isinstance(n_resamples, Integral) or n_resamples < 1:
+        raise ValueError(f"n_resamples must be a whole number, 1 or more; got {n_resamples!r}.")
+    if not 0 <= threshold < 1:
+        raise ValueError(f"threshold is a share, from 0 up to 1; got {threshold!r}.")
+    if isinstance(data, Correlation) or not isinstance(indep_test, str) or indep_test == "correlation":
+        raise DataError("bootstrap runs the test afresh on each resample. Pass the table itself, and a test's name.")
+    whole = discover(data, alpha, indep_test, random_state=random_state, show_progress=show_progress, **options)
+    table = whole._record.problem.table
+    options = options | {"alpha": alpha, "indep_test": whole.test, "random_state": random_state}
+    options |= {"node_names": table.names if table.named else None, "types": table.types.tolist()}
+    options.pop("groups", None)
+
+    seeds = np.random.SeedSequence(random_state).spawn(n_resamples)
+    task = joblib.delayed(_run_resamples)
+    values = table.numbers()
+    batches = joblib.Parallel(n_jobs, return_as="generator")(
+        task(values, table.groups, seeds[start : start + _BATCH], method, options) for start in range(0, n_resamples, _BATCH)
+    )
+    arrows, lines = np.zeros((2, len(table), len(table)), dtype=np.int32)
+    failures = []
+    with tqdm(desc="Resamples", total=n_resamples, delay=2, leave=False, disable=not show_progress) as bar:
+        for outcome in (outcome for batch in batches for outcome in batch):
+            if isinstance(outcome, DataError):
+                failures.append(outcome)
+            else:
+                for counts, cells in zip((arrows, lines), outcome, strict=True):
+                    counts.ravel()[cells] += 1
+            bar.update()
+    if len(failures) > n_resamples / 2:
+        raise DataError(f"Most resamples could not be analysed: {failures[0]}")
+    if failures:
+        warn(f"{len(failures)} resamples could not be analysed, and are left out: {failures[0]}")
+    return Consensus(whole, arrows, lines, n_resamples - len(failures), threshold)
+
+
+def _run_resamples(
+    values: np.ndarray, groups: np.ndarray | None, seeds: list[np.random.SeedSequence], method: str, options: dict[str, Any]
+) -> list[Any]:
+    """For each seed, the flat positions of the arrows and of the undirected edges, or the error."""
+    outcomes: list[Any] = []
+    for seed in seeds:
+        rows, clusters = _draw_rows(len(values), groups, method, np.random.default_rng(seed))
+        try:
+            with without_warnings():
+                marks = discover(values[rows], groups=clusters, show_progress=False, **options)._marks
+            outcomes.append((np.flatnonzero(marks & ~marks.T), np.flatnonzero(marks & marks.T)))
+        except DataError as error:
+            outcomes.append(error)
+    return outcomes
+
+
+def _draw_rows(
+    n_rows: int, groups: np.ndarray | None, method: str, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The rows, and their clusters. A cluster that is drawn twice counts as two."""
+    n_units = n_rows if groups is None else int(groups.max()) + 1
+    units = rng.integers(n_units, size=n_units) if method == "bootstrap" else rng.permutation(n_units)[: round(_SUBSAMPLE * n_units)]
+    if groups is None:
+        return units, None
+    sizes = np.bincount(groups)
+    members = np.split(np.argsort(groups, kind="stable"), np.cumsum(sizes)[:-1])
+    return np.concatenate([members[unit] for unit in units]), np.repeat(np.arange(len(units)), sizes[units])

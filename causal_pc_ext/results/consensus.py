@@ -1,0 +1,82 @@
+"""The result of `bootstrap`."""
+
+import numpy as np
+import pandas as pd
+
+from ..graph.pdag import true_pairs
+from ..search.phases import Search
+from ..search.runner import Runner
+from .discovery import Discovery
+from .learned import LearnedGraph
+
+
+class Consensus(LearnedGraph):
+    """How often each edge and direction appeared, and the valid graph of the frequent edges.
+
+    Attributes
+    ----------
+    discovery : Discovery
+        The result on the whole table.
+    n_resamples : int
+    threshold : float
+        An edge is in the graph if it appeared in more than this share of the resamples.
+    """
+
+    def __init__(
+        self, discovery: Discovery, arrows: np.ndarray, lines: np.ndarray, n_resamples: int, threshold: float
+    ) -> None:
+        if not 0 <= threshold < 1:
+            raise ValueError(f"threshold is a share, from 0 up to 1; got {threshold!r}.")
+        self.discovery, self.n_resamples, self.threshold = discovery, n_resamples, threshold
+        self._arrow_counts, self._line_counts = arrows, lines
+        record = discovery._record
+        nodes = np.ix_(record.problem.column_of, record.problem.column_of)
+        directed, present = arrows[nodes], (arrows + arrows.T + lines)[nodes]
+        edges = true_pairs(present > threshold * n_resamples)
+        edges = edges[np.argsort(-present[edges[:, 0], edges[:, 1]], kind="stable")]
+
+        def weigh(triples: np.ndarray) -> np.ndarray:
+            """A collider needs both its arrows in most of the resamples that have their edges."""
+            x, y, z = triples.T
+            return np.minimum(directed[x, z] / present[x, z], directed[y, z] / present[y, z]) - 0.5
+
+        search = Search(record.problem, Runner(record.problem.test), record.constraints, None)
+        super().__init__(record, search.oriented(edges, weigh, valid=True).graph)
+
+    def at(self, threshold: float) -> "Consensus":
+        """The same frequencies, with another threshold."""
+        return Consensus(self.discovery, self._arrow_counts, self._line_counts, self.n_resamples, threshold)
+
+    @property
+    def confidence(self) -> pd.DataFrame:
+        """The share of resamples in which each pair is adjacent."""
+        return self._square((self._arrow_counts + self._arrow_counts.T + self._line_counts) / self.n_resamples)
+
+    @property
+    def direction_frequency(self) -> pd.DataFrame:
+        """`.loc[a, b]` is the share of resamples with the arrow a → b."""
+        return self._square(self._arrow_counts / self.n_resamples)
+
+    @property
+    def edges(self) -> pd.DataFrame:
+        """The graph's edges, with their `frequency` and its parts: `forward`, `backward` and `undirected`."""
+        return self._edge_frame().assign(**self._shares(self._pairs))
+
+    @property
+    def frequencies(self) -> pd.DataFrame:
+        """Every pair that was ever adjacent, the most frequent first, with the same shares."""
+        arrows = self._arrow_counts
+        seen = true_pairs((arrows + arrows.T + self._line_counts) > 0).tolist()
+        pairs = [(a, b) if arrows[a, b] >= arrows[b, a] else (b, a) for a, b in seen]
+        table = pd.DataFrame([(self.names[a], self.names[b]) for a, b in pairs], columns=["source", "target"])
+        return table.assign(**self._shares(pairs)).sort_values("frequency", ascending=False, kind="stable", ignore_index=True)
+
+    def _shares(self, pairs: list[tuple[int, int]]) -> dict[str, np.ndarray]:
+        a, b = np.array(pairs, dtype=int).reshape(-1, 2).T
+        counts = {"forward": self._arrow_counts[a, b], "backward": self._arrow_counts[b, a], "undirected": self._line_counts[a, b]}
+        counts = {"frequency": np.sum(list(counts.values()), axis=0), **counts}
+        return {name: count / self.n_resamples for name, count in counts.items()}
+
+    def __repr__(self) -> str:
+        headline = f"Consensus: {self._headline()}, each in over {self.threshold:.0%} of {self.n_resamples} resamples"
+        return "\n".join([headline, *self._edge_lines()])

@@ -1,0 +1,152 @@
+"""Refinement: a search over variable orders that starts from the PC result.
+
+PC never takes a deletion back, and one lost edge misleads the arrows around it. Here each variable picks its
+parents by score among the candidates that precede it, and variables move to their best place in turn.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..ci.scores import MOST_PARENTS, local_score
+from ..errors import DataError
+from ..graph.extension import extension_order
+from ..graph.pdag import neighbour_lists, true_pairs
+from ..graph.reordering import place_at_cut, renumbered, sort_by_place
+from ..jit import kernel
+from .constraints import Constraints
+from .parents import TIE, Choice, Memo, best_score, family_score, new_memo
+
+import os
+_MOST_ROUNDS = int(os.environ.get("RO",12))
+_IDLE_ROUNDS = int(os.environ.get("IR",2))
+_NEW_CANDIDATES = int(os.environ.get("NC",4))  # for each variable, conditioning set and round
+_IDLE_PASSES = int(os.environ.get("IP",3))  # passes without gain, in which ties still move the order across a plateau
+_MOST_PASSES = 50
+_NODES_PER_CALL = 8  # so that Ctrl-C is answered
+
+
+@dataclass
+class Refinement:
+    """The DAG that was found, with the means to weigh any edge against it."""
+
+    score: Any
+    memo: Memo
+    dag: np.ndarray
+    place: np.ndarray
+
+    def family(self, a: int, b: int) -> tuple[int, np.ndarray]:
+        """The later of two nodes, and its parents apart from the earlier."""
+        earlier, later = sorted((a, b), key=lambda node: self.place[node])
+        parents = np.flatnonzero(self.dag[:, later])
+        return int(later), parents[parents != earlier]
+
+    def gain(self, a: int, b: int) -> float:
+        """What an edge between the two adds, or would add, to the score."""
+        child, others = self.family(a, b)
+        with_edge = family_score(self.score, self.memo, child, np.append(others, a + b - child))
+        return with_edge - family_score(self.score, self.memo, child, others)
+
+
+def refine(score: Any, marks: np.ndarray, constraints: Constraints | None, seed: int) -> Refinement:
+    n_nodes, rng = len(marks), np.random.default_rng(seed)
+    if constraints is None:
+        constraints = Constraints(*np.zeros((2, n_nodes, n_nodes), dtype=bool))
+    if constraints.required.sum(axis=0).max() > MOST_PARENTS:
+        raise DataError(f"refine=True allows {MOST_PARENTS} parents, and the knowledge requires more. Leave it out.")
+    banned = constraints.forbidden & constraints.forbidden.T | np.eye(n_nodes, dtype=bool)
+    candidates, place, memo = marks | marks.T, extension_order(marks), new_memo(n_nodes)
+    best, best_total, idle = Refinement(score, memo, marks, place), -np.inf, 0
+    for _ in range(_MOST_ROUNDS):
+        lists = neighbour_lists(n_nodes, true_pairs(candidates))
+        choice = Choice(lists, place, constraints, memo, *np.empty((2, n_nodes + 1), dtype=np.int64))
+        _settle(score, choice, rng)
+        dag, total = _parents(score, choice)
+        idle = 0 if total > best_total + TIE else idle + 1
+        if idle == 0 or best_total == -np.inf:
+            best, best_total = Refinement(score, memo, dag, place.copy()), total
+        if idle == _IDLE_ROUNDS:
+            break
+        candidates |= _promising(score, dag, candidates | banned) & ~banned
+    return best
+
+
+def _settle(score: Any, choice: Choice, rng: np.random.Generator) -> None:
+    n_nodes, idle = len(choice.place), 0
+    around, totals = np.empty(n_nodes, dtype=np.int64), np.empty(n_nodes + 1)
+    for _ in range(_MOST_PASSES):
+        choice.place[:] = renumbered(choice.place)
+        nodes, chances, gain = rng.permutation(n_nodes), rng.uniform(0.01, 0.99, (n_nodes, 2)), 0.0
+        for start in range(0, n_nodes, _NODES_PER_CALL):
+            gain += _move_each(score, choice, nodes[start : start + _NODES_PER_CALL], chances, around, totals)
+        idle = 0 if gain > TIE else idle + 1
+        if idle == _IDLE_PASSES:
+            return
+
+
+@kernel
+def _move_each(
+    score: Any, choice: Choice, nodes: np.ndarray, chances: np.ndarray, scratch: np.ndarray, totals: np.ndarray
+) -> float:
+    """Move each node to its best place among its candidates, taking ties at random. Returns the gain."""
+    place, required, gain = choice.place, choice.constraints.required, 0.0
+    for node in nodes:
+        around = scratch[: sort_by_place(choice.candidates, place, node, scratch)]
+        if len(around) == 0:
+            continue
+        current, first, last = 0, 0, len(around)
+        for i, other in enumerate(around):
+            current += place[other] < place[node]
+            first = i + 1 if required[other, node] else first
+            last = min(last, i) if required[node, other] else last
+        # As the node passes a candidate, only their two scores change.
+        others, best, old_place = 0.0, -np.inf, place[node]
+        for cut in range(first, last + 1):
+            if cut > first:
+                others -= best_score(score, choice, around[cut - 1], False)[0]
+            place[node] = place_at_cut(place, around, cut, 0.5)
+            if cut > first:
+                others += best_score(score, choice, around[cut - 1], False)[0]
+            totals[cut] = others + best_score(score, choice, node, False)[0]
+            best = max(best, totals[cut])
+        n_tied, place[node] = 0, old_place
+        for cut in range(first, last + 1):
+            n_tied += totals[cut] > best - TIE
+        pick = int(chances[node, 0] * n_tied)
+        for cut in range(first, last + 1):
+            if totals[cut] > best - TIE:
+                if pick == 0:
+                    place[node] = place_at_cut(place, around, cut, chances[node, 1])
+                    gain += totals[cut] - totals[current]
+                pick -= 1
+    return gain
+
+
+def _parents(score: Any, choice: Choice) -> tuple[np.ndarray, float]:
+    dag, total = np.zeros((len(choice.place),) * 2, dtype=bool), 0.0
+    for child in range(len(dag)):
+        value, count = best_score(score, choice, child, True)
+        dag[choice.parents[:count], child] = True
+        total += value
+    return dag, total
+
+
+def _promising(score: Any, dag: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """For each node, the few others that add most to its parents, and to all its neighbours."""
+    found, values = np.zeros_like(dag), np.empty(len(dag))
+    for child, (parents, children) in enumerate(zip(dag.T, dag, strict=True)):
+        for given in (parents, parents | children)[: 1 + children.any()]:
+            members = np.append(np.flatnonzero(given)[:MOST_PARENTS], 0)
+            _scores_with_each(score, child, members, known[child], values)
+            # Rounded, so that the canonical order breaks ties.
+            top = np.argsort(-values.round(5), kind="stable")[:_NEW_CANDIDATES]
+            found[child, top[np.isfinite(values[top])]] = True
+    return found | found.T
+
+
+@kernel
+def _scores_with_each(score: Any, child: int, members: np.ndarray, known: np.ndarray, values: np.ndarray) -> None:
+    for other in range(len(values)):
+        members[-1] = other
+        values[other] = -np.inf if known[other] else local_score(score, child, members)
