@@ -95,6 +95,10 @@ def show(rows):
 
 def main(*tables):
     """Show the tables named on the command line, or all of them."""
-    for table in tables:
-        if table.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-            show(table())
+    named = [word for word in sys.argv[1:] if not word.startswith("-")]
+    by_name = {table.__name__: table for table in tables}
+    if not set(named) <= set(by_name):
+        sys.exit(f"Choose from: {', '.join(by_name)}")
+    for name in named or by_name:
+        print(f"\n{name}")
+        show(by_name[name]())

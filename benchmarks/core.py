@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 
-from common import GRID, NETWORKS, andrey_graph, array, main, network, r_numbers, seconds
+from common import NETWORKS, andrey_graph, array, main, network, r_numbers, seconds
 
 import causal_pc_ext as cpx
 
@@ -94,24 +94,6 @@ def start_up():
         }
 
 
-def gaussian_accuracy():
-    small = [(50, 200, 3), (50, 1000, 3), (100, 500, 3)]
-    for family, sizes, options, target in [
-        ("the grid", GRID, {}, 0.75),
-        ("standardised", GRID[:6], {"standardise": True}, 0.8),
-        ("hubs, 2 neighbours", [(p, n, 2) for p, n, _ in small], {"graph": "hubs"}, 0.8),
-        ("hubs, 3 neighbours", small, {"graph": "hubs"}, 0.8),
-    ]:
-        truths = [
-            cpx.simulate(*size, random_state=500 + seed, **options) for size in sizes for seed in range(5)
-        ]
-        # Without a bound on its sets, the peer does not finish around a large hub.
-        bound = {"max_depth": 6} if "graph" in options else {}
-        peer = sum(cpx.shd(andrey_graph(array(truth.data), **bound), truth) for truth in truths)
-        ours = sum(cpx.shd(cpx.discover(truth.data), truth) for truth in truths)
-        yield {"family": family, "Andrey": peer, "`discover`": ours, "ratio": ours / peer, "target": target}
-
-
 def network_accuracy():
     for name in NETWORKS:
         frame, truth = network(name)
@@ -127,4 +109,4 @@ def network_accuracy():
 
 
 if __name__ == "__main__":
-    main(gaussian_speed, categorical_speed, memory, start_up, gaussian_accuracy, network_accuracy)
+    main(gaussian_speed, categorical_speed, memory, start_up, network_accuracy)

@@ -3,6 +3,7 @@
 Importing the package registers its tests with causal-learn.
 """
 
+from .data.files import read_file
 from .data.given import Correlation
 from .drop_in import mpc, mpc_orient, mpc_skeleton, vine_pc
 from .errors import DataError, DataWarning
@@ -13,28 +14,32 @@ from .results.consensus import Consensus
 from .results.discovery import Discovery
 from .results.scoring import cpdag, shd
 from .search.knowledge import Knowledge
+from .studies.comparison import Comparison, compare
 from .studies.simulation import Simulation, simulate
 from .vine.correlation import VineCorrelation, vine_correlation
 
 __all__ = [
+    "Comparison",
+    "Consensus",
     "Correlation",
     "DataError",
     "DataWarning",
     "Discovery",
     "Knowledge",
     "Simulation",
+    "VineCorrelation",
     "bootstrap",
-    "Consensus",
+    "compare",
     "cpdag",
     "discover",
     "mpc",
     "mpc_orient",
     "mpc_skeleton",
+    "read_file",
     "shd",
     "simulate",
     "vine_correlation",
     "vine_pc",
-    "VineCorrelation",
 ]
 
 _register_tests()

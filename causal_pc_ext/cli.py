@@ -1,37 +1,246 @@
 """The `causal-pc` command."""
 
 import argparse
+import ast
+import os
+import re
 import sys
+import warnings
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
 
+import networkx as nx
+import pandas as pd
+from matplotlib.figure import Figure
+
+from .data.files import MISSING, read_file
+from .errors import DataError, DataWarning
+from .pipeline import discover
+from .resampling import bootstrap
+from .results import exports
+from .studies.comparison import DEFAULT_METHODS, compare
 from .studies.demo import demo
+from .studies.methods import Method
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"causal-pc: error: {message}. See '{self.prog} --help'.\n")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     try:
-        options.run(options)
-    except ValueError as error:
-        print(f"causal-pc: error: {error}", file=sys.stderr)
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", DataWarning)
+            warnings.showwarning = lambda message, *_, **__: _tell("warning", message)
+            options.run(options)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (ValueError, TypeError, OSError, MemoryError) as error:
+        _tell("error", error)
         return 1
     except KeyboardInterrupt:
         return 130
     return 0
 
 
+def _tell(kind: str, message: object) -> None:
+    """One line, in the command's own terms."""
+    text = re.sub(r"types=\{'?(.*?)'?: '(\w+)'\}", r"--types '\1=\2'", " ".join(str(message).split()))
+    for keyword, flag in (
+        ("indep_test=", "--test "),
+        ("max_k=", "--max-k "),
+        ("groups=", "--groups"),
+        ("refine=True", "--refine"),
+    ):
+        text = text.replace(keyword, flag)
+    print(f"causal-pc: {kind}: {text}", file=sys.stderr)
+
+
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="causal-pc", description="Learn causal graphs with the PC algorithm."
-    )
+    parser = _Parser(prog="causal-pc", description="Learn causal graphs with the PC algorithm.")
     commands = parser.add_subparsers(required=True, metavar="command")
+
     command = commands.add_parser("demo", help="learn a simulated network, beside causal-learn's PC")
+    command.set_defaults(run=_demo)
     command.add_argument("--variables", type=int, default=30)
     command.add_argument("--rows", type=int, default=1000)
     command.add_argument("--seed", type=int, default=0)
-    command.set_defaults(run=_demo)
+
+    command = commands.add_parser("discover", help="learn a graph from a CSV or TSV file")
+    command.set_defaults(run=_discover)
+    command.add_argument("file")
+    _add_shared_options(command, output="the edge table (.csv, .tsv) or the graph (.dot, .graphml)")
+    command.add_argument("--test", default="auto", help="a test's name (default: chosen from the data)")
+    command.add_argument(
+        "--option", **_LIST, metavar="NAME=VALUE", help="the test's own, such as permutations=999"
+    )
+    command.add_argument("--groups", metavar="COLUMN", help="the column that labels clusters of rows")
+    command.add_argument("--skeleton", choices=["ordered", "stable"], default="ordered")
+    command.add_argument("--colliders", choices=["maxp", "sepset"], default="maxp")
+    command.add_argument(
+        "--bootstrap", type=int, metavar="N", help="keep the edges found in most of N resamples"
+    )
+    command.add_argument("--jobs", type=int, default=1, help="workers; -1 for all cores")
+
+    command = commands.add_parser(
+        "compare", help="run causal-learn's PC beside ours, on a file or on simulations"
+    )
+    command.set_defaults(run=_compare)
+    command.add_argument("file", nargs="?")
+    _add_shared_options(command, output="the table (.csv, .tsv)")
+    command.add_argument("--test", **_LIST, help="one method for each of these tests (default: auto)")
+    command.add_argument(
+        "--truth", metavar="FILE", help="the true DAG: a table with the columns cause, effect"
+    )
+    command.add_argument("--variables", type=int, nargs="+", default=[20, 50], help="sizes to simulate")
+    command.add_argument("--rows", type=int, nargs="+", default=[1000])
+    command.add_argument("--neighbours", type=float, default=3.0)
+    command.add_argument("--kind", default="gaussian", help="of simulated data")
+    command.add_argument("--repeats", type=int, default=3)
+    command.add_argument(
+        "--time-limit", type=float, default=60.0, metavar="SECONDS", help="for each run (default: 60)"
+    )
     return parser
+
+
+_LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+
+
+def _add_shared_options(command: argparse.ArgumentParser, output: str) -> None:
+    command.add_argument(
+        "-o", "--output", metavar="FILE", action="append", default=[], help=f"write {output}"
+    )
+    command.add_argument("--plot", metavar="FILE", help="write a picture (.png, .svg, .pdf)")
+    command.add_argument("--alpha", type=float, default=0.01, help="the tests' level (default: 0.01)")
+    command.add_argument("--drop", **_LIST, metavar="COLUMN", help="columns to leave out")
+    command.add_argument(
+        "--types", **_LIST, metavar="COLUMN=TYPE", help="continuous, binary, ordinal, nominal or count"
+    )
+    command.add_argument(
+        "--knowledge", metavar="FILE", help="tiers, required and forbidden arrows, in Tetrad's format"
+    )
+    command.add_argument("--max-k", type=int, metavar="K", help="the largest conditioning set")
+    command.add_argument("--refine", action="store_true", help="repair PC's errors with a score-based search")
+    command.add_argument("--seed", type=int, default=0)
+    command.add_argument(
+        "--missing", nargs="*", default=MISSING, metavar="TEXT", help=f"default: {' '.join(MISSING)}"
+    )
+    command.add_argument(
+        "--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',', where the file does not show it"
+    )
+    command.add_argument("--encoding", default="utf-8-sig", help="such as cp1252 or utf-16 (default: UTF-8)")
 
 
 def _demo(options: argparse.Namespace) -> None:
     for line in demo(options.variables, options.rows, options.seed):
         print(line, flush=True)
+
+
+def _discover(options: argparse.Namespace) -> None:
+    _check_outputs(options, exports.TABLES + exports.GRAPHS)
+    frame = _read(options)
+    settings = _settings(options) | {name: _literal(value) for name, value in _pairs(options.option).items()}
+    settings |= {"skeleton": options.skeleton, "colliders": options.colliders, "groups": options.groups}
+    settings |= {"refine": options.refine, "n_jobs": options.jobs, "show_progress": sys.stderr.isatty()}
+    result: Any
+    if options.bootstrap is None:
+        result = whole = discover(frame, options.alpha, options.test, **settings)
+    else:
+        result = bootstrap(frame, options.alpha, options.test, n_resamples=options.bootstrap, **settings)
+        whole = result.discovery
+    for path in filter(None, [*options.output, options.plot]):
+        result.save(path)
+    print(whole.summary(most_edges=0))
+    categorical = [f"{name} ({kind})" for name, kind in whole.types.items() if kind != "continuous"]
+    if 0 < len(categorical) < len(whole.types):
+        print("Not continuous:", ", ".join(categorical))
+    if result is not whole:
+        print(result.summary(most_edges=0))
+    print(f"\n{_as_text(result.edges)}")
+
+
+def _compare(options: argparse.Namespace) -> None:
+    _check_outputs(options, exports.TABLES)
+    frame = options.file and _read(options)
+    methods: dict[str, Method] = dict(list(DEFAULT_METHODS.items())[:1])
+    for test in options.test or ["auto"]:
+        label = "MPC" if test == "auto" else f"MPC, {test}"
+        methods[label] = settings = _settings(options) | {"indep_test": test}
+        if options.refine:
+            methods[f"{label}, refined"] = settings | {"refine": True}
+    truth, grid = None, None
+    if frame is None:
+        shared = {"neighbours": options.neighbours, "kind": options.kind}
+        shared = {name: value for name, value in shared.items() if value not in (3.0, "gaussian")}
+        grid = [{"n_variables": p, "n_samples": n, **shared} for p in options.variables for n in options.rows]
+    if options.truth:
+        truth = nx.DiGraph(read_file(options.truth).iloc[:, :2].astype(str).to_numpy().tolist())
+        truth.add_nodes_from([] if frame is None else frame.columns)
+    limits = {
+        "repeats": options.repeats,
+        "time_limit": options.time_limit,
+        "show_progress": sys.stderr.isatty(),
+    }
+    table = compare(
+        frame, methods, truth=truth, grid=grid, alpha=options.alpha, random_state=options.seed, **limits
+    )
+    for path in options.output:
+        exports.write_whole(path, exports.spreadsheet(table, Path(path).suffix.lower()))
+    if options.plot:
+        exports.write_whole(
+            options.plot, exports.picture(table.plot(Figure())[0].figure, Path(options.plot).suffix.lower())
+        )
+    print(_as_text(table if frame is None else table.drop(columns=["data", "repeat"])))
+    if frame is not None and len(table.differences):
+        print(f"\nWhere they differ:\n{_as_text(table.differences.iloc[:, 2:])}")
+
+
+def _check_outputs(options: argparse.Namespace, suffixes: Sequence[str]) -> None:
+    """Before the run, so that no work is lost to a misspelt path."""
+    inputs = [
+        Path(path).resolve() for path in (options.file, options.knowledge, vars(options).get("truth")) if path
+    ]
+    for path, allowed in [*((path, suffixes) for path in options.output), (options.plot, exports.PICTURES)]:
+        if path is not None:
+            exports.checked_suffix(path, allowed)
+            if Path(path).resolve() in inputs:
+                raise DataError(f"Writing to {path} would overwrite an input. Choose another name.")
+
+
+def _read(options: argparse.Namespace) -> pd.DataFrame:
+    return read_file(options.file, options.missing, options.decimal, options.encoding, drop=options.drop)
+
+
+def _settings(options: argparse.Namespace) -> dict[str, Any]:
+    types = _pairs(options.types) or None
+    return {
+        "types": types,
+        "knowledge": options.knowledge,
+        "max_k": options.max_k,
+        "random_state": options.seed,
+    }
+
+
+def _pairs(words: list[str]) -> dict[str, str]:
+    """NAME=VALUE words, which may also be joined by commas."""
+    pairs = [match for word in words for match in re.findall(r"(.+?)=([^=,]+)(?:,|$)", word) or [(word, "")]]
+    for name, value in pairs:
+        if not value:
+            raise ValueError(f"Expected NAME=VALUE, and got {name!r}.")
+    return dict(pairs)
+
+
+def _literal(text: str) -> Any:
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
+
+
+def _as_text(table: pd.DataFrame) -> str:
+    return (
+        table.to_string(index=False, float_format="{:.3g}".format, na_rep="") if len(table) else "No edges."
+    )

@@ -61,7 +61,9 @@ def vine_pc(
         data = vine_correlation(data, n_samples=options.pop("n_samples", None))
     if isinstance(data, Correlation):
         if truncate is not False or structure != "rvine":
-            raise ValueError("This vine is already fitted, so structure and truncate do not apply. Leave them out.")
+            raise ValueError(
+                "This vine is already fitted, so structure and truncate do not apply. Leave them out."
+            )
         return mpc(data, alpha, "pearson", **options)
     return mpc(data, alpha, structure, truncate=truncate, **options)
 

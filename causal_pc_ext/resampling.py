@@ -49,8 +49,12 @@ def bootstrap(
     if not 0 <= threshold < 1:
         raise ValueError(f"threshold is a share, from 0 up to 1; got {threshold!r}.")
     if isinstance(data, Correlation) or not isinstance(indep_test, str) or indep_test == "correlation":
-        raise DataError("bootstrap runs the test afresh on each resample. Pass the table itself, and a test's name.")
-    whole = discover(data, alpha, indep_test, random_state=random_state, show_progress=show_progress, **options)
+        raise DataError(
+            "bootstrap runs the test afresh on each resample. Pass the table itself, and a test's name."
+        )
+    whole = discover(
+        data, alpha, indep_test, random_state=random_state, show_progress=show_progress, **options
+    )
     table = whole._record.problem.table
     options = options | {"alpha": alpha, "indep_test": whole.test, "random_state": random_state}
     options |= {"node_names": table.names if table.named else None, "types": table.types.tolist()}
@@ -60,7 +64,8 @@ def bootstrap(
     task = joblib.delayed(_run_resamples)
     values = table.numbers()
     batches = joblib.Parallel(n_jobs, return_as="generator")(
-        task(values, table.groups, seeds[start : start + _BATCH], method, options) for start in range(0, n_resamples, _BATCH)
+        task(values, table.groups, seeds[start : start + _BATCH], method, options)
+        for start in range(0, n_resamples, _BATCH)
     )
     arrows, lines = np.zeros((2, len(table), len(table)), dtype=np.int32)
     failures = []
@@ -80,7 +85,11 @@ def bootstrap(
 
 
 def _run_resamples(
-    values: np.ndarray, groups: np.ndarray | None, seeds: list[np.random.SeedSequence], method: str, options: dict[str, Any]
+    values: np.ndarray,
+    groups: np.ndarray | None,
+    seeds: list[np.random.SeedSequence],
+    method: str,
+    options: dict[str, Any],
 ) -> list[Any]:
     """For each seed, the flat positions of the arrows and of the undirected edges, or the error."""
     outcomes: list[Any] = []
@@ -100,7 +109,11 @@ def _draw_rows(
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """The rows, and their clusters. A cluster that is drawn twice counts as two."""
     n_units = n_rows if groups is None else int(groups.max()) + 1
-    units = rng.integers(n_units, size=n_units) if method == "bootstrap" else rng.permutation(n_units)[: round(_SUBSAMPLE * n_units)]
+    units = (
+        rng.integers(n_units, size=n_units)
+        if method == "bootstrap"
+        else rng.permutation(n_units)[: round(_SUBSAMPLE * n_units)]
+    )
     if groups is None:
         return units, None
     sizes = np.bincount(groups)

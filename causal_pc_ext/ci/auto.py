@@ -30,7 +30,10 @@ def _not_gaussian(table: Table) -> np.ndarray:
     """The columns that Jarque and Bera's statistic singles out, or all if together they are too far off."""
     assert table.source is not None
     scale, centre = np.zeros((2, table.source.shape[1]))
-    scale[table.columns], centre[table.columns] = 0.5 / (table.high / 2 - table.low / 2), table.low / 2 + table.high / 2
+    scale[table.columns], centre[table.columns] = (
+        0.5 / (table.high / 2 - table.low / 2),
+        table.low / 2 + table.high / 2,
+    )
     sums = np.zeros((5, table.source.shape[1]))
     for top in range(0, table.n_rows, 2**16):
         block = np.asarray(table.source[top : top + 2**16], dtype=float)
@@ -46,7 +49,9 @@ def _not_gaussian(table: Table) -> np.ndarray:
 
 
 @numeric_kernel
-def _add_powers(block: np.ndarray, by_row: bool, centre: np.ndarray, scale: np.ndarray, sums: np.ndarray) -> None:
+def _add_powers(
+    block: np.ndarray, by_row: bool, centre: np.ndarray, scale: np.ndarray, sums: np.ndarray
+) -> None:
     """One pass in memory order, since on clean data this is all that "auto" costs."""
     for i in range(len(block)):
         line = block[i]
@@ -62,7 +67,13 @@ def _add_powers(block: np.ndarray, by_row: bool, centre: np.ndarray, scale: np.n
             n = first = second = third = fourth = 0.0
             for j in range(len(line)):
                 count, z = _centred(line[j], centre[i], scale[i])
-                n, first, second, third, fourth = n + count, first + z, second + z * z, third + z**3, fourth + z**4
+                n, first, second, third, fourth = (
+                    n + count,
+                    first + z,
+                    second + z * z,
+                    third + z**3,
+                    fourth + z**4,
+                )
             for power, total in enumerate((n, first, second, third, fourth)):
                 sums[power, i] += total
 
@@ -91,12 +102,16 @@ def _compare_correlations(table: Table, unusual: np.ndarray) -> tuple[str, str]:
     partner = closeness.argmax(axis=1)
     telling = unusual | unusual[partner]
     on_raw, on_scores, on_bulk = (
-        -np.log1p(-np.minimum(matrix[column, partner][telling] ** 2, 0.99)).sum() for matrix in (raw, scores, bulk)
+        -np.log1p(-np.minimum(matrix[column, partner][telling] ** 2, 0.99)).sum()
+        for matrix in (raw, scores, bulk)
     )
     if outlying > 0.002 and on_bulk > 1.04 * max(on_raw, on_scores):
         return "robust", f"{outlying:.1%} of the cells are outliers, and relations are closer without them"
     if on_scores > on_raw:
-        return "normal_scores", "some margins are not Gaussian, and relations are closer between normal scores"
+        return (
+            "normal_scores",
+            "some margins are not Gaussian, and relations are closer between normal scores",
+        )
     return "pearson", "some margins are not Gaussian, but relations are closest on the original scale"
 
 
@@ -104,7 +119,10 @@ def _without_outliers(table: Table) -> tuple[np.ndarray, float]:
     """Correlations with outlying cells moved to the median, and the share of such cells."""
     values = table.standardised()
     ordered, observed = np.sort(values, axis=1), table.n_rows - table.missing
-    low, middle, high = (ordered[np.arange(len(table)), (share * (observed - 1)).astype(int), None] for share in (0.15, 0.5, 0.85))
+    low, middle, high = (
+        ordered[np.arange(len(table)), (share * (observed - 1)).astype(int), None]
+        for share in (0.15, 0.5, 0.85)
+    )
     values -= middle
     with np.errstate(invalid="ignore"):
         far = np.abs(values) > np.where(high > low, _OUTLYING * (high - low) / 2.073, np.inf)

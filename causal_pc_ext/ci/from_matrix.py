@@ -32,10 +32,14 @@ def given_matrix(table: Table, whole: Table, searched: np.ndarray, matrix: Any =
         raise ValueError("The test 'correlation' needs matrix=: a Correlation, or a square array.")
     given = matrix if isinstance(matrix, Correlation) else Correlation(matrix, table.n_rows)
     if len(given.matrix) != len(whole):
-        raise DataError(f"matrix has {len(given.matrix)} variables and the data {len(whole)}. They must match.")
+        raise DataError(
+            f"matrix has {len(given.matrix)} variables and the data {len(whole)}. They must match."
+        )
     if whole.named and given.names is not None:
         unmatched = set(whole.names) ^ set(given.names)
         if unmatched:
-            raise DataError(f"Only one of matrix and the data has {listing(sorted(unmatched, key=str))}. Rename them.")
+            raise DataError(
+                f"Only one of matrix and the data has {listing(sorted(unmatched, key=str))}. Rename them."
+            )
         searched = np.array([given.names.index(name) for name in table.names])
     return CorrelationTest(np.ascontiguousarray(given.matrix[np.ix_(searched, searched)]), given.n_samples)

@@ -37,25 +37,14 @@ class GeeTest(ClusteredTest):
         total = fit.information.sum(axis=0)
         inverse = np.linalg.inv(total)
         # Each cluster's share of the information on the added predictors, the others accounted for.
-        shares = np.einsum(
-            "ai,gij,bj,ab->g",
-            inverse[added],
-            fit.information,
-            inverse[added],
-            np.linalg.inv(inverse[added, added]),
-            optimize=False,
-        )
+        contrast = inverse[:, added] @ np.linalg.solve(inverse[added, added], inverse[added])
+        shares = (fit.information * contrast).sum(axis=(1, 2))
         if shares.max() > _MOST_LEVERAGE:
             return _score_test(model)
         without = total * (1 + 1e-9) - fit.information + 1e-9 * np.eye(len(total))
         shifts = np.linalg.solve(without, fit.scores[:, :, None])[:, added, 0]
         wald = float(fit.coefficients[added] @ np.linalg.solve(shifts.T @ shifts, fit.coefficients[added]))
-        return Outcome(
-            _hotelling_log_p(wald * (n_clusters / (n_clusters - 1)) ** _POWER, q, n_clusters), wald, q, 0
-        )
-
-
-_POWER = 1
+        return Outcome(_hotelling_log_p(wald * n_clusters / (n_clusters - 1), q, n_clusters), wald, q, 0)
 
 
 def _hotelling_log_p(statistic: float, q: int, n_clusters: int) -> float:

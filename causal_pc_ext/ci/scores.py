@@ -9,14 +9,16 @@ from scipy import special
 from ..data.counts import Coded, Tally, fill_table, new_tally
 from ..data.linear import EXACT, residual_moments
 from ..errors import DataError, listing
-from ..jit import Dispatch, kernel
+from ..jit import Dispatch, kernel, step
 from .correlation import CorrelationTest
 from .counts import CountTest
 from .dummies import Dummies, DummyTest, choose, eliminate, gather
 from .problem import Problem
 
 MOST_PARENTS = 24
-_PRIOR_ROWS = 1.0  # BDeu's equivalent sample size
+# One false collider can misdirect every edge below it, so a second parent must be a little surer than a first.
+# Equivalent DAGs have the same in-degrees, so they still score alike.
+_FIRST_PARENT_DISCOUNT = 2.0
 
 
 def local_score(state: Any, child: int, parents: np.ndarray) -> float:
@@ -39,9 +41,10 @@ class DummyScore(NamedTuple):
     penalty: np.ndarray  # by the degrees of freedom of an edge
 
 
-class BdeuScore(NamedTuple):
+class TableScore(NamedTuple):
     data: Coded
     tally: Tally
+    n_log_n: np.ndarray
     penalty: float
 
 
@@ -69,9 +72,11 @@ def score_of(problem: Problem, alpha: float) -> Any:
         )
     if isinstance(test, CorrelationTest):
         scratch = np.empty((MOST_PARENTS + 3, MOST_PARENTS + 3))
-        return GaussianScore(test.matrix, test.rows / test.reference.spread**2, special.chdtri(1, level), scratch)
+        return GaussianScore(
+            test.matrix, test.rows / test.reference.spread**2, special.chdtri(1, level), scratch
+        )
     if isinstance(test, CountTest):
-        return BdeuScore(test.data, new_tally(test.data), 2 * math.log(len(table)))
+        return TableScore(test.data, new_tally(test.data), test.n_log_n, 2 * math.log(len(table)))
     df = np.arange(np.diff(test.expanded.start).max() ** 2 + 1)
     return DummyScore(test.new_state(MOST_PARENTS + 1), special.chdtri(np.maximum(df, 1), level))  # type: ignore[arg-type]
 
@@ -82,7 +87,11 @@ def _gaussian(state: GaussianScore, child: int, parents: np.ndarray) -> float:
     left = residual_moments(state.matrix, child, child, parents, state.scratch)[0]
     if not left > EXACT or 3 * len(parents) > state.rows:
         return -math.inf
-    return -state.rows * math.log(left) - state.penalty * len(parents)
+    return (
+        -state.rows * math.log(left)
+        - state.penalty * len(parents)
+        + _FIRST_PARENT_DISCOUNT * (len(parents) > 0)
+    )
 
 
 @scores(DummyScore)
@@ -103,9 +112,10 @@ def _degenerate_gaussian(state: DummyScore, child: int, parents: np.ndarray) -> 
     return score
 
 
-@scores(BdeuScore)
+@scores(TableScore)
 @kernel
-def _bdeu(state: BdeuScore, child: int, parents: np.ndarray) -> float:
+def _quotient_nml(state: TableScore, child: int, parents: np.ndarray) -> float:
+    """qNML (Silander et al. 2018). Unlike BDeu, it gives no reward for extra parents of a determined child."""
     data, cells, n_levels = state.data, state.tally.cells, state.data.levels[child]
     first = parents[0] if len(parents) else child
     n_strata = fill_table(data, state.tally, first, child, parents[1:]) * data.levels[first]
@@ -115,14 +125,24 @@ def _bdeu(state: BdeuScore, child: int, parents: np.ndarray) -> float:
         n_strata = 1
         for level in range(n_levels):
             cells[level] = cells[level * (n_levels + 1)]
-    prior = _PRIOR_ROWS / (n_strata * n_levels)
-    empty_cell, empty_stratum, score = math.lgamma(prior), math.lgamma(prior * n_levels), 0.0
+    log_likelihood, n_rows = 0.0, data.codes.shape[1]
     for stratum in range(n_strata):
         size = 0
         for count in cells[stratum * n_levels : (stratum + 1) * n_levels]:
-            if count > 0:
-                score += math.lgamma(prior + count) - empty_cell
-                size += count
-        if size > 0:
-            score -= math.lgamma(prior * n_levels + size) - empty_stratum
-    return 2 * score - state.penalty * len(parents)
+            log_likelihood += state.n_log_n[count]
+            size += count
+        log_likelihood -= state.n_log_n[size]
+    regret = _regret(n_strata * n_levels, n_rows) - _regret(n_strata, n_rows)
+    return 2 * (log_likelihood - regret) - state.penalty * len(parents)
+
+
+@step
+def _regret(n_cells: int, n_rows: int) -> float:
+    """Of a multinomial, by Szpankowski and Weinberger's approximation."""
+    ratio = n_cells / n_rows
+    c = 0.5 + 0.5 * math.sqrt(1 + 4 / ratio)
+    return (
+        n_rows * (math.log(ratio) + (ratio + 2) * math.log(c) - 1 / c) - 0.5 * math.log(c + 2 / ratio)
+        if n_cells > 1
+        else 0.0
+    )

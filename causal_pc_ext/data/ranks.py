@@ -14,7 +14,9 @@ def mid_ranks(columns: np.ndarray, tolerance: float = 0.0) -> np.ndarray:
 
 
 @kernel
-def rank_kept_rows(values: np.ndarray, order: np.ndarray, keep: np.ndarray, tolerance: float, ranks: np.ndarray) -> None:
+def rank_kept_rows(
+    values: np.ndarray, order: np.ndarray, keep: np.ndarray, tolerance: float, ranks: np.ndarray
+) -> None:
     """Rank the rows whose `keep` is 1 among themselves, given the order of all rows."""
     start, below = 0, 0.0
     while start < len(order):

@@ -1,5 +1,6 @@
 """causal-learn's own PC, for comparisons."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -15,3 +16,9 @@ def builtin_pc(frame: pd.DataFrame, alpha: float, indep_test: str = "fisherz", *
     return pc(
         np.array(frame, dtype=float), alpha, indep_test, show_progress=False, node_names=names, **options
     )
+
+
+def tests_run(graph: Any) -> float:
+    """The distinct tests behind a `CausalGraph`, from its test's cache; NaN for any other graph."""
+    cache = getattr(getattr(graph, "test", None), "pvalue_cache", {})
+    return sum(not isinstance(key, str) or ";" in key for key in cache) or math.nan

@@ -35,7 +35,9 @@ def proper_scores(log_p: np.ndarray, n_edges: int) -> np.ndarray:
     def log_odds(log_xi: float, log_p: np.ndarray) -> np.ndarray:
         return log_xi + (math.exp(log_xi) - 1) * log_p - special.logit(null_share)
 
-    fit = optimize.minimize_scalar(lambda log_xi: -np.logaddexp(0, log_odds(log_xi, values)).sum(), bounds=(-16, 0))
+    fit = optimize.minimize_scalar(
+        lambda log_xi: -np.logaddexp(0, log_odds(log_xi, values)).sum(), bounds=(-16, 0)
+    )
     return special.expit(log_odds(fit.x, log_p))
 
 

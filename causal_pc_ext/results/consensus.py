@@ -7,7 +7,7 @@ from ..graph.pdag import true_pairs
 from ..search.phases import Search
 from ..search.runner import Runner
 from .discovery import Discovery
-from .learned import LearnedGraph
+from .learned import EDGES_SHOWN, LearnedGraph
 
 
 class Consensus(LearnedGraph):
@@ -50,7 +50,9 @@ class Consensus(LearnedGraph):
     @property
     def confidence(self) -> pd.DataFrame:
         """The share of resamples in which each pair is adjacent."""
-        return self._square((self._arrow_counts + self._arrow_counts.T + self._line_counts) / self.n_resamples)
+        return self._square(
+            (self._arrow_counts + self._arrow_counts.T + self._line_counts) / self.n_resamples
+        )
 
     @property
     def direction_frequency(self) -> pd.DataFrame:
@@ -69,14 +71,20 @@ class Consensus(LearnedGraph):
         seen = true_pairs((arrows + arrows.T + self._line_counts) > 0).tolist()
         pairs = [(a, b) if arrows[a, b] >= arrows[b, a] else (b, a) for a, b in seen]
         table = pd.DataFrame([(self.names[a], self.names[b]) for a, b in pairs], columns=["source", "target"])
-        return table.assign(**self._shares(pairs)).sort_values("frequency", ascending=False, kind="stable", ignore_index=True)
+        return table.assign(**self._shares(pairs)).sort_values(
+            "frequency", ascending=False, kind="stable", ignore_index=True
+        )
 
     def _shares(self, pairs: list[tuple[int, int]]) -> dict[str, np.ndarray]:
         a, b = np.array(pairs, dtype=int).reshape(-1, 2).T
-        counts = {"forward": self._arrow_counts[a, b], "backward": self._arrow_counts[b, a], "undirected": self._line_counts[a, b]}
+        counts = {
+            "forward": self._arrow_counts[a, b],
+            "backward": self._arrow_counts[b, a],
+            "undirected": self._line_counts[a, b],
+        }
         counts = {"frequency": np.sum(list(counts.values()), axis=0), **counts}
         return {name: count / self.n_resamples for name, count in counts.items()}
 
-    def __repr__(self) -> str:
+    def summary(self, most_edges: int = EDGES_SHOWN) -> str:
         headline = f"Consensus: {self._headline()}, each in over {self.threshold:.0%} of {self.n_resamples} resamples"
-        return "\n".join([headline, *self._edge_lines()])
+        return "\n".join([headline, *self._edge_lines(most_edges)])

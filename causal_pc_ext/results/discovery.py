@@ -14,10 +14,9 @@ from ..plugin.registry import PluginTest
 from .confidence import Roc, fdr_bound, proper_scores, roc
 from .conflicts import Conflict, find_conflicts
 from .explanation import Explanation, explain
-from .learned import LearnedGraph
+from .learned import EDGES_SHOWN, LearnedGraph
 from .record import Record
 from .scoring import aligned_endpoints
-
 
 
 class Discovery(LearnedGraph):
@@ -55,18 +54,24 @@ class Discovery(LearnedGraph):
         )
         if record.refinement is None:
             return table
-        return table.join(pd.DataFrame([record.change(a, b) for a, b in pairs], columns=["refinement", "gain"]))
+        return table.join(
+            pd.DataFrame([record.change(a, b) for a, b in pairs], columns=["refinement", "gain"])
+        )
 
     @property
     def changes(self) -> pd.DataFrame:
         """Each pair that refinement "added", "removed" or "turned", with the `gain` of having or dropping its edge."""
         record, rows = self._record, []
         if record.unrefined is not None:
-            moved = record.to_columns(record.unrefined.graph.marks, record.unrefined.graph.edges) != self._marks
+            moved = (
+                record.to_columns(record.unrefined.graph.marks, record.unrefined.graph.edges) != self._marks
+            )
             for a, b in true_pairs(moved | moved.T).tolist():
                 action, worth = record.change(a, b)
                 a, b = (b, a) if self._marks[b, a] > self._marks[a, b] else (a, b)
-                rows += [(self.names[a], self.names[b], action, -worth if action == "removed" else worth)] * bool(action)
+                rows += [
+                    (self.names[a], self.names[b], action, -worth if action == "removed" else worth)
+                ] * bool(action)
         return pd.DataFrame(rows, columns=["source", "target", "refinement", "gain"])
 
     def _note(self, a: int, b: int) -> str:
@@ -154,14 +159,14 @@ class Discovery(LearnedGraph):
         cg.PC_elapsed = self.seconds
         return cg
 
-    def __repr__(self) -> str:
+    def summary(self, most_edges: int = EDGES_SHOWN) -> str:
         table = self._record.problem.table
         kinds = zip(*np.unique(table.types, return_counts=True), strict=True)
         lines = [
             f"Discovery: {self._headline()} ({', '.join(f'{count} {kind}' for kind, count in kinds)}), "
             f"from {table.n_rows:,} rows",
             f"Test: {self.test}{f' ({self.test_reason})' if self.test_reason else ''}, alpha = {self.alpha:g}",
-            *self._edge_lines(),
+            *self._edge_lines(most_edges),
         ]
         remarks = {
             "Missing cells, dropped test by test (see .edges)": table.missing.sum(),

@@ -32,10 +32,13 @@ def draw(labels: list[str], marks: np.ndarray, place: np.ndarray, confidence: np
     arcs = [(a, b) for a, b in np.argwhere((marks | marks.T) & (place[:, None] < place)).tolist()]
     x, layer, routes = layered(sizes[:, 0], arcs, place)
     band = sizes[:, 1].max()
-    y = -layer * (band + np.clip(np.ptp(x) / 14, 34, 80))
+    y = -layer * (band + np.clip(np.ptp(x) / 25, 34, 60))
     has_open = bool((marks & marks.T).any())
     caption = "Wider lines have more confidence." + " Orange lines have no known direction." * has_open
-    left, right = -_MARGIN, max((x[: len(labels)] + sizes[:, 0] / 2).max(), x.max(), 4.3 * len(caption)) + _MARGIN
+    left, right = (
+        -_MARGIN,
+        max((x[: len(labels)] + sizes[:, 0] / 2).max(), x.max(), 4.3 * len(caption)) + _MARGIN,
+    )
     bottom, top = y.min() - band / 2 - 3 * _MARGIN, band / 2 + _MARGIN
     ax, scale = _axes(canvas, right - left, top - bottom)
     ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
@@ -49,16 +52,35 @@ def draw(labels: list[str], marks: np.ndarray, place: np.ndarray, confidence: np
         directed, width = not marks[head, tail], 0.5 + 1.7 * np.nan_to_num(confidence[tail, head], nan=0.3)
         tip = np.array([ports[head, route[-2]], y[head] + sizes[head, 1] / 2])
         points = [(ports[tail, route[1]], y[tail] - sizes[tail, 1] / 2)]
-        points += [(x[bend], y[bend] + side * band / 2) for bend in route[1:-1] for side in (1, -1)]
+        for bend in route[1:-1]:
+            # A line passes straight down between boxes, and takes the short way where there are none.
+            clearance = (np.abs(x[: len(labels)] - x[bend]) - sizes[:, 0] / 2)[
+                layer[: len(labels)] == layer[bend]
+            ]
+            sides = (1, -1) if clearance.min(initial=np.inf) < band else (0,)
+            points += [(x[bend], y[bend] + side * band / 2) for side in sides]
         line = _smooth([*points, (tip[0], tip[1] + _HEAD * directed)])
         ax.add_patch(PathPatch(line, fill=False, linewidth=width * scale, color=_INK if directed else _OPEN))
         if directed:
-            ax.add_patch(Polygon(tip + _HEAD * np.array([(0, 0), (-0.45, 1), (0.45, 1)]), color=_INK, linewidth=0))
+            ax.add_patch(
+                Polygon(tip + _HEAD * np.array([(0, 0), (-0.45, 1), (0.45, 1)]), color=_INK, linewidth=0)
+            )
     for node, (label, (width, height)) in enumerate(zip(labels, sizes, strict=True)):
         corner = (x[node] - width / 2, y[node] - height / 2)
         shape = "round,pad=0,rounding_size=4"
-        ax.add_patch(FancyBboxPatch(corner, width, height, shape, fc=_FILL, ec=_INK, lw=0.8 * scale, zorder=2))
-        ax.text(x[node], y[node], label, ha="center", va="center", fontsize=_FONT_SIZE * scale, color="black", **plain)
+        ax.add_patch(
+            FancyBboxPatch(corner, width, height, shape, fc=_FILL, ec=_INK, lw=0.8 * scale, zorder=2)
+        )
+        ax.text(
+            x[node],
+            y[node],
+            label,
+            ha="center",
+            va="center",
+            fontsize=_FONT_SIZE * scale,
+            color="black",
+            **plain,
+        )
     return ax
 
 
@@ -83,7 +105,9 @@ def _ports(routes: list[list[int]], x: np.ndarray, widths: np.ndarray) -> dict[t
     ports = {}
     for end, next_point in ((0, 1), (-1, -2)):
         for node in {route[end] for route in routes}:
-            others = sorted((route[next_point] for route in routes if route[end] == node), key=lambda point: x[point])
+            others = sorted(
+                (route[next_point] for route in routes if route[end] == node), key=lambda point: x[point]
+            )
             step = min(10.0, (widths[node] - 6) / len(others))
             for number, other in enumerate(others):
                 ports[node, other] = x[node] + step * (number - (len(others) - 1) / 2)
@@ -91,8 +115,13 @@ def _ports(routes: list[list[int]], x: np.ndarray, widths: np.ndarray) -> dict[t
 
 
 def _smooth(points: list[tuple[float, float]]) -> Path:
-    """Curves that leave and reach each point vertically."""
+    """A curve through the points that never overshoots sideways, and is vertical at both ends."""
+    steps = np.diff(points, axis=0)
+    slopes = steps[:, 0] / steps[:, 1]
+    gentler = np.where(np.abs(slopes[:-1]) < np.abs(slopes[1:]), slopes[:-1], slopes[1:])
+    at_points = [0.0, *np.where(slopes[:-1] * slopes[1:] > 0, gentler, 0.0), 0.0]
     vertices = [points[0]]
-    for (x0, y0), (x1, y1) in pairwise(points):
-        vertices += [(x0, y0 + 0.4 * (y1 - y0)), (x1, y1 - 0.4 * (y1 - y0)), (x1, y1)]
+    for ((x0, y0), (x1, y1)), (leaving, arriving) in zip(pairwise(points), pairwise(at_points), strict=True):
+        reach = (y1 - y0) / 3
+        vertices += [(x0 + leaving * reach, y0 + reach), (x1 - arriving * reach, y1 - reach), (x1, y1)]
     return Path(vertices, [Path.MOVETO] + [Path.CURVE4] * (len(vertices) - 1))

@@ -68,13 +68,12 @@ def _set_aside(record: Record, a: int, b: int) -> Iterator[str]:
             yield f"{names[column]} is constant or empty, and was set aside"
 
 
-def _tests(
-    record: Record, a: int, b: int, p_value: float, rows: int
-) -> Iterator[str]:
+def _tests(record: Record, a: int, b: int, p_value: float, rows: int) -> Iterator[str]:
     row = record.row(a, b)
     given = record.skeleton.separating_set(*record.problem.node_of[[a, b]])
     if given is not None:
-        yield f"Independent {_condition(record, sorted(record.problem.column_of[given]))}: p = {p_value:.3g} is above alpha = {record.alpha:g}, on {rows:,} rows"
+        condition = _condition(record, sorted(record.problem.column_of[given]))
+        yield f"Independent {condition}: p = {p_value:.3g} is above alpha = {record.alpha:g}, on {rows:,} rows"
     elif np.isnan(p_value):
         yield f"Untestable, on {rows:,} shared rows: no evidence is not independence"
     else:

@@ -22,7 +22,10 @@ def dot(names: Sequence[Hashable], edges: pd.DataFrame) -> str:
         return '"' + str(name).replace("\\", "\\\\").replace('"', '\\"') + '"'
 
     # Graphviz reads HTML entities even in plain labels.
-    lines = [quoted(name) + (f" [label={quoted(str(name).replace('&', '&amp;'))}]" if "&" in str(name) else "") for name in names]
+    lines = [
+        quoted(name) + (f" [label={quoted(str(name).replace('&', '&amp;'))}]" if "&" in str(name) else "")
+        for name in names
+    ]
     for source, target, directed in zip(edges.source, edges.target, edges.directed, strict=True):
         lines.append(f"{quoted(source)} -> {quoted(target)}{'' if directed else ' [dir=none]'}")
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
@@ -35,13 +38,19 @@ def graphml(graph: nx.DiGraph) -> str:
     return "\n".join(nx.generate_graphml(graph)) + "\n"
 
 
-def spreadsheet(table: pd.DataFrame, separator: str) -> bytes:
+def spreadsheet(table: pd.DataFrame, suffix: str) -> bytes:
     """With a byte-order mark, for accents, and an apostrophe before text that would be run as a formula."""
 
     def as_text(cell: Any) -> Any:
         return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell) else cell
 
-    return table.map(as_text).to_csv(index=False, sep=separator).encode("utf-8-sig")
+    return (
+        pd.DataFrame(table)
+        .map(as_text)
+        .rename(columns=as_text)
+        .to_csv(index=False, sep="," if suffix == ".csv" else "\t")
+        .encode("utf-8-sig")
+    )
 
 
 def picture(figure: Any, suffix: str) -> bytes:
@@ -54,7 +63,9 @@ def checked_suffix(path: str | os.PathLike[str], allowed: Sequence[str]) -> str:
     path = Path(path)
     check_choice(f"file type for {path.name},", path.suffix.lower(), allowed)
     if not path.parent.is_dir():
-        raise FileNotFoundError(f"There is no folder {str(path.parent)!r} to write {path.name} in. Create it first.")
+        raise FileNotFoundError(
+            f"There is no folder {str(path.parent)!r} to write {path.name} in. Create it first."
+        )
     return path.suffix.lower()
 
 
@@ -63,7 +74,7 @@ def save(graph: Any, path: str | os.PathLike[str]) -> None:
     if suffix in PICTURES:
         content = picture(graph.plot(Figure()).figure, suffix)
     elif suffix in TABLES:
-        content = spreadsheet(graph.edges, "," if suffix == ".csv" else "\t")
+        content = spreadsheet(graph.edges, suffix)
     else:
         content = (graph.to_graphml() if suffix == ".graphml" else graph.to_dot()).encode()
     write_whole(path, content)

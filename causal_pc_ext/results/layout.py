@@ -8,6 +8,7 @@ from scipy.optimize import isotonic_regression
 
 _GAP, _LINE_GAP = 14.0, 9.0
 _SWEEPS = 24
+_LONG_ROW = 10
 
 
 class Layout(NamedTuple):
@@ -47,13 +48,21 @@ def layered(widths: np.ndarray, arcs: list[tuple[int, int]], place: np.ndarray) 
 
 def _layers(n_nodes: int, arcs: list[tuple[int, int]], place: np.ndarray) -> list[int]:
     """Below all parents; then lower, if that shortens more edges than it lengthens."""
-    parents, children = ([[arc[end] for arc in arcs if arc[1 - end] == v] for v in range(n_nodes)] for end in (0, 1))
+    parents, children = (
+        [[arc[end] for arc in arcs if arc[1 - end] == v] for v in range(n_nodes)] for end in (0, 1)
+    )
     layer, order = [0] * n_nodes, np.argsort(place).tolist()
     for node in order:
         layer[node] = max((layer[parent] + 1 for parent in parents[node]), default=0)
     for node in reversed(order):
         if children[node] and len(children[node]) >= len(parents[node]):
             layer[node] = min(layer[child] for child in children[node]) - 1
+    # A hub's many children would make one very wide row, so every other one steps down.
+    for level in sorted(set(layer), reverse=True):
+        row = [node for node in order if layer[node] == level and (parents[node] or children[node])]
+        if len(row) > _LONG_ROW:
+            for node in [node for node in row if not children[node]][::2]:
+                layer[node] += 1
     return layer
 
 
@@ -79,8 +88,10 @@ def _untangled(rows: list[list[int]], above: list[list[int]], below: list[list[i
     def crossings() -> int:
         total = 0
         for row in rows:
-            top, bottom = position[np.array([(a, b) for a in row for b in below[a]], dtype=int).reshape(-1, 2).T]
-            total += np.count_nonzero((top[:, None] < top) & (bottom[:, None] > bottom))
+            top, bottom = position[
+                np.array([(a, b) for a in row for b in below[a]], dtype=int).reshape(-1, 2).T
+            ]
+            total += int(np.count_nonzero((top[:, None] < top) & (bottom[:, None] > bottom)))
         return total
 
     for row in rows:
@@ -95,12 +106,17 @@ def _untangled(rows: list[list[int]], above: list[list[int]], below: list[list[i
     return best[1]
 
 
-def _spread(rows: list[list[int]], room: np.ndarray, above: list[list[int]], below: list[list[int]]) -> np.ndarray:
+def _spread(
+    rows: list[list[int]], room: np.ndarray, above: list[list[int]], below: list[list[int]]
+) -> np.ndarray:
     """Pull each point towards its neighbours. Keeping the order and the gaps is an isotonic regression."""
     x = np.zeros(len(room))
     for sweep in range(_SWEEPS):
         for row in filter(None, rows[:: -1 if sweep % 2 else 1]):
             packed = np.cumsum(room[row]) - room[row] / 2
             wanted = np.array([x[above[point] + below[point]].mean() for point in row])
-            x[row] = isotonic_regression(wanted - packed, weights=np.where(room[row] == _LINE_GAP, 3.0, 1.0)).x + packed
+            x[row] = (
+                isotonic_regression(wanted - packed, weights=np.where(room[row] == _LINE_GAP, 3.0, 1.0)).x
+                + packed
+            )
     return x - min((x[row[0]] - room[row[0]] / 2 for row in rows if row), default=0.0)

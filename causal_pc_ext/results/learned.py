@@ -15,7 +15,7 @@ from . import exports
 from .drawing import draw
 from .record import Record
 
-_EDGES_SHOWN = 20
+EDGES_SHOWN = 20
 
 
 class LearnedGraph(ABC):
@@ -32,6 +32,13 @@ class LearnedGraph(ABC):
     @abstractmethod
     def confidence(self) -> pd.DataFrame:
         """For each pair, from 0 to 1."""
+
+    @abstractmethod
+    def summary(self, most_edges: int = EDGES_SHOWN) -> str:
+        """What printing the result shows."""
+
+    def __repr__(self) -> str:
+        return self.summary()
 
     @property
     def adjacency(self) -> pd.DataFrame:
@@ -106,6 +113,12 @@ class LearnedGraph(ABC):
         n_directed = sum(not self._marks[b, a] for a, b in self._pairs)
         return f"{len(self._pairs)} edges ({n_directed} directed) among {len(self.names)} variables"
 
-    def _edge_lines(self, most: int = _EDGES_SHOWN) -> list[str]:
-        lines = [f"  {self.names[a]} {'–' if self._marks[b, a] else '→'} {self.names[b]}" for a, b in self._pairs]
-        return lines if len(lines) <= most else [*lines[:most], f"  … and {len(lines) - most} more: see .edges"]
+    def _edge_lines(self, most: int) -> list[str]:
+        lines = [
+            f"  {self.names[a]} {'–' if self._marks[b, a] else '→'} {self.names[b]}" for a, b in self._pairs
+        ]
+        return (
+            lines[:most]
+            if len(lines) <= most or most == 0
+            else [*lines[:most], f"  … and {len(lines) - most} more: see .edges"]
+        )

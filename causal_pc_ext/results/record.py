@@ -89,10 +89,19 @@ class Record:
     def change(self, a: int, b: int) -> tuple[str, float]:
         """What refinement did to a pair ("added", "removed", "turned" or ""), and the score that its edge is worth."""
         x, y = self.problem.node_of[a], self.problem.node_of[b]
-        if self.refinement is None or self.unrefined is None or self.orientation is None or max(x, y) >= self.skeleton.n_nodes:
+        if (
+            self.refinement is None
+            or self.unrefined is None
+            or self.orientation is None
+            or max(x, y) >= self.skeleton.n_nodes
+        ):
             return "", math.nan
-        before, after = ((o.graph.marks[x, y], o.graph.marks[y, x]) for o in (self.unrefined, self.orientation))
-        action = "" if before == after else "added" if not any(before) else "turned" if any(after) else "removed"
+        before, after = (
+            (o.graph.marks[x, y], o.graph.marks[y, x]) for o in (self.unrefined, self.orientation)
+        )
+        action = (
+            "" if before == after else "added" if not any(before) else "turned" if any(after) else "removed"
+        )
         return action, self.refinement.gain(x, y)
 
     def log_p_matrix(self) -> np.ndarray:

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ..errors import DataError, listing
-from ..graph.extension import cpdag_of
-from ..graph.pdag import is_dag
+from ..graph.extension import cpdag_of, extension_order
+from ..graph.pdag import is_dag, pdag
+from ..graph.triples import are_colliders, unshielded_triples
 from ..plugin.graphs import read_graph
 
 
@@ -20,9 +21,7 @@ def shd(estimate: Any, truth: Any) -> int:
     Boolean DataFrame or array like `Discovery.adjacency`. Graphs that both have names are matched by name.
     They are compared as they are: to score against a true DAG, pass `cpdag(dag)`.
     """
-    first, second = aligned_endpoints(estimate, truth)
-    differ = first != second
-    return int(np.count_nonzero(differ | differ.T)) // 2
+    return n_differing(*aligned_endpoints(estimate, truth))
 
 
 def cpdag(dag: Any) -> pd.DataFrame:
@@ -69,3 +68,35 @@ def endpoints(graph: Any) -> tuple[list[Hashable] | None, np.ndarray]:
         )
     marks = matrix.astype(bool)
     return labels, np.where(marks, np.int8(-1), marks.T.astype(np.int8))
+
+
+def accuracy(estimate: np.ndarray, truth: np.ndarray) -> dict[str, float]:
+    """Of two endpoint matrices. An arrow is right if the true class has the same arrow."""
+    scores: dict[str, float] = {
+        "shd": n_differing(estimate, truth),
+        "skeleton_distance": n_differing(estimate != 0, truth != 0),
+    }
+    for name, find in (("edge", lambda ends: ends != 0), ("arrow", lambda ends: ends == 1)):
+        found, true = find(estimate), find(truth)
+        for measure, among in (("precision", found), ("recall", true)):
+            scores[f"{name}_{measure}"] = (found & true).sum() / among.sum() if among.any() else np.nan
+    return scores
+
+
+def n_differing(first: np.ndarray, second: np.ndarray) -> int:
+    differ = first != second
+    return int(np.count_nonzero(differ | differ.T)) // 2
+
+
+def validity(ends: np.ndarray) -> dict[str, bool]:
+    """`acyclic`: no directed cycle. `valid`: also no two-headed edge, and some DAG has exactly its colliders."""
+    marks = np.ascontiguousarray(ends == -1)
+    acyclic = is_dag(marks & ~marks.T)
+    if not acyclic or not np.array_equal(marks | marks.T, ends != 0):
+        return {"acyclic": acyclic, "valid": False}
+    place, triples = extension_order(marks), unshielded_triples(pdag(marks))
+    dag = (marks | marks.T) & (place[:, None] < place)
+    return {
+        "acyclic": True,
+        "valid": np.array_equal(are_colliders(dag, triples), are_colliders(marks, triples)),
+    }

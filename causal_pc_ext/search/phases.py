@@ -51,7 +51,9 @@ class Search:
 
     def orientation(self, skeleton: Skeleton, edges: np.ndarray, maxp: bool) -> Orientation:
         def weigh(triples: np.ndarray) -> np.ndarray:
-            return collider_evidence(self.runner, skeleton, triples, self.problem.screened.determinism, maxp, self.max_k)
+            return collider_evidence(
+                self.runner, skeleton, triples, self.problem.screened.determinism, maxp, self.max_k
+            )
 
         return self.oriented(edges, weigh, valid=maxp)
 
@@ -61,9 +63,13 @@ class Search:
         refinement = refine(self.score, start.graph.marks[:size, :size].copy(), known, seed)
         dag = refinement.dag
         edges = np.concatenate((true_pairs(dag | dag.T), self._edges_of_unsearched()))
-        return refinement, self.oriented(edges, lambda triples: 2.0 * are_colliders(dag, triples) - 1, valid=True)
+        return refinement, self.oriented(
+            edges, lambda triples: 2.0 * are_colliders(dag, triples) - 1, valid=True
+        )
 
-    def oriented(self, edges: np.ndarray, weigh: Callable[[np.ndarray], np.ndarray], valid: bool) -> Orientation:
+    def oriented(
+        self, edges: np.ndarray, weigh: Callable[[np.ndarray], np.ndarray], valid: bool
+    ) -> Orientation:
         """Orient the edges by the knowledge, and by the evidence that `weigh` gives for triples of searched nodes."""
         is_link = self._hangs_freely(edges)
         graph = apply_knowledge(len(self.problem.table), edges[~is_link], self.constraints)

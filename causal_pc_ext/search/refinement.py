@@ -18,11 +18,10 @@ from ..jit import kernel
 from .constraints import Constraints
 from .parents import TIE, Choice, Memo, best_score, family_score, new_memo
 
-import os
-_MOST_ROUNDS = int(os.environ.get("RO",12))
-_IDLE_ROUNDS = int(os.environ.get("IR",2))
-_NEW_CANDIDATES = int(os.environ.get("NC",4))  # for each variable, conditioning set and round
-_IDLE_PASSES = int(os.environ.get("IP",3))  # passes without gain, in which ties still move the order across a plateau
+_MOST_ROUNDS = 12
+_IDLE_ROUNDS = 1
+_NEW_CANDIDATES = 3  # for each variable, conditioning set and round
+_IDLE_PASSES = 2  # passes without gain, in which ties still move the order across a plateau
 _MOST_PASSES = 50
 _NODES_PER_CALL = 8  # so that Ctrl-C is answered
 
@@ -54,7 +53,9 @@ def refine(score: Any, marks: np.ndarray, constraints: Constraints | None, seed:
     if constraints is None:
         constraints = Constraints(*np.zeros((2, n_nodes, n_nodes), dtype=bool))
     if constraints.required.sum(axis=0).max() > MOST_PARENTS:
-        raise DataError(f"refine=True allows {MOST_PARENTS} parents, and the knowledge requires more. Leave it out.")
+        raise DataError(
+            f"refine=True allows {MOST_PARENTS} parents, and the knowledge requires more. Leave it out."
+        )
     banned = constraints.forbidden & constraints.forbidden.T | np.eye(n_nodes, dtype=bool)
     candidates, place, memo = marks | marks.T, extension_order(marks), new_memo(n_nodes)
     best, best_total, idle = Refinement(score, memo, marks, place), -np.inf, 0
@@ -87,7 +88,12 @@ def _settle(score: Any, choice: Choice, rng: np.random.Generator) -> None:
 
 @kernel
 def _move_each(
-    score: Any, choice: Choice, nodes: np.ndarray, chances: np.ndarray, scratch: np.ndarray, totals: np.ndarray
+    score: Any,
+    choice: Choice,
+    nodes: np.ndarray,
+    chances: np.ndarray,
+    scratch: np.ndarray,
+    totals: np.ndarray,
 ) -> float:
     """Move each node to its best place among its candidates, taking ties at random. Returns the gain."""
     place, required, gain = choice.place, choice.constraints.required, 0.0
@@ -146,7 +152,9 @@ def _promising(score: Any, dag: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _scores_with_each(score: Any, child: int, members: np.ndarray, known: np.ndarray, values: np.ndarray) -> None:
+def _scores_with_each(
+    score: Any, child: int, members: np.ndarray, known: np.ndarray, values: np.ndarray
+) -> None:
     for other in range(len(values)):
         members[-1] = other
         values[other] = -np.inf if known[other] else local_score(score, child, members)

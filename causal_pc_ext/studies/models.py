@@ -21,7 +21,14 @@ _NOISES: dict[str, Callable[..., np.ndarray]] = {
     "skewed": lambda rng, shape: rng.exponential(size=shape) - 1,
     "uniform": lambda rng, shape: rng.uniform(-(3**0.5), 3**0.5, shape),
 }
-_CURVES = [np.square, np.abs, np.tanh, lambda z: np.sin(2 * z), lambda z: np.cos(1.5 * z), lambda z: np.maximum(z, 0)]
+_CURVES: list[Callable[[np.ndarray], np.ndarray]] = [
+    np.square,
+    np.abs,
+    np.tanh,
+    lambda z: np.sin(2 * z),
+    lambda z: np.cos(1.5 * z),
+    lambda z: np.maximum(z, 0),
+]
 # From a standard normal value.
 _MARGINS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "normal": lambda z: z,
@@ -32,7 +39,9 @@ _MARGINS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-def _propagate(weights: np.ndarray, noise: np.ndarray, observe: Callable[[int, np.ndarray], np.ndarray]) -> np.ndarray:
+def _propagate(
+    weights: np.ndarray, noise: np.ndarray, observe: Callable[[int, np.ndarray], np.ndarray]
+) -> np.ndarray:
     """Add each variable's parents to its noise, in place. Children see what `observe` makes of the sum."""
     for child in range(len(weights)):
         parents = np.flatnonzero(weights[:, child])
@@ -77,7 +86,11 @@ def nonlinear(weights: np.ndarray, n_rows: int, rng: np.random.Generator) -> Dra
 
 
 def copula(
-    weights: np.ndarray, n_rows: int, rng: np.random.Generator, margins: str = "lognormal", df: float | None = None
+    weights: np.ndarray,
+    n_rows: int,
+    rng: np.random.Generator,
+    margins: str = "lognormal",
+    df: float | None = None,
 ) -> Drawn:
     """Vitale and Vicard's Gaussian copula or, with `df`, a t copula.
 
@@ -90,7 +103,9 @@ def copula(
         heavy = latent / np.sqrt(rng.chisquare(df, (n_rows, 1)) / df)
         scores = -np.sign(heavy) * special.ndtri(stats.t.sf(np.abs(heavy), df))
     chosen = rng.choice(list(_MARGINS), len(weights)) if margins == "various" else [margins] * len(weights)
-    return Drawn(np.column_stack([_MARGINS[name](z) for name, z in zip(chosen, scores.T, strict=True)]), None, latent)
+    return Drawn(
+        np.column_stack([_MARGINS[name](z) for name, z in zip(chosen, scores.T, strict=True)]), None, latent
+    )
 
 
 def _cut(column: np.ndarray, n_levels: int, rng: np.random.Generator) -> np.ndarray:
@@ -99,8 +114,12 @@ def _cut(column: np.ndarray, n_levels: int, rng: np.random.Generator) -> np.ndar
     return np.searchsorted(np.quantile(column, np.cumsum(shares)[:-1]), column)
 
 
-def _with_levels(weights: np.ndarray, noise: np.ndarray, levels: np.ndarray, rng: np.random.Generator) -> dict[int, Any]:
-    values = _propagate(weights, noise, lambda v, column: _cut(column, levels[v], rng) if levels[v] else column)
+def _with_levels(
+    weights: np.ndarray, noise: np.ndarray, levels: np.ndarray, rng: np.random.Generator
+) -> dict[int, Any]:
+    values = _propagate(
+        weights, noise, lambda v, column: _cut(column, levels[v], rng) if levels[v] else column
+    )
     return {
         v: pd.Categorical(column.astype(int), ordered=levels[v] > 2) if levels[v] else column
         for v, column in enumerate(values.T)
@@ -114,7 +133,12 @@ def mixed(weights: np.ndarray, n_rows: int, rng: np.random.Generator) -> Drawn:
 
 
 def clustered(
-    weights: np.ndarray, n_rows: int, rng: np.random.Generator, n_clusters: int = 50, icc: float = 0.4, binary: float = 0.0
+    weights: np.ndarray,
+    n_rows: int,
+    rng: np.random.Generator,
+    n_clusters: int = 50,
+    icc: float = 0.4,
+    binary: float = 0.0,
 ) -> Drawn:
     """Linear, in clusters of unequal size that hold a share `icc` of the noise. A share `binary` is yes/no."""
     groups = np.sort(np.append(np.arange(n_clusters), rng.integers(n_clusters, size=n_rows))[:n_rows])

@@ -1,7 +1,6 @@
 """Random networks, and data drawn from them."""
 
 import inspect
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -73,7 +72,10 @@ def simulate(
         if not is_dag(graph.to_numpy() != 0):
             raise DataError("graph has a cycle. Pass the weights of a DAG, with .loc[a, b] for a → b.")
         names, causal_order = list(graph.columns), topological_order(graph.to_numpy() != 0)
-        weights, order = graph.to_numpy(dtype=float)[np.ix_(causal_order, causal_order)], np.argsort(causal_order)
+        weights, order = (
+            graph.to_numpy(dtype=float)[np.ix_(causal_order, causal_order)],
+            np.argsort(causal_order),
+        )
     else:
         check_choice("graph", graph, _GRAPHS)
         dag = _GRAPHS[graph](n_variables, neighbours, rng)
@@ -86,7 +88,12 @@ def simulate(
         return pd.DataFrame(columns).iloc[:, order].set_axis(names, axis=1)
 
     latent = None if drawn.latent is None else shuffled(drawn.latent)
-    return Simulation(shuffled(drawn.columns), pd.DataFrame(weights[np.ix_(order, order)], names, names), drawn.groups, latent)
+    return Simulation(
+        shuffled(drawn.columns),
+        pd.DataFrame(weights[np.ix_(order, order)], names, names),
+        drawn.groups,
+        latent,
+    )
 
 
 def _random_dag(size: int, neighbours: float, rng: np.random.Generator) -> np.ndarray:

@@ -60,7 +60,9 @@ class VineCorrelation(Correlation):
         return pd.DataFrame(rows, columns=["tree", "first", "second", "given", "family", "rho", "df"])
 
     def __repr__(self) -> str:
-        families = ", ".join(f"{count} {family}" for family, count in self.pairs.family.value_counts().items())
+        families = ", ".join(
+            f"{count} {family}" for family, count in self.pairs.family.value_counts().items()
+        )
         return (
             f"VineCorrelation({len(self.matrix)} variables, n_samples={self.n_samples}, "
             f"truncation_level={self.truncation_level}; pairs: {families})"
@@ -104,7 +106,9 @@ def vine_correlation(
     if len(screened.searched) < len(table):
         faults = [f"{table.names[j]!r} is constant or empty" for j in screened.constant]
         faults += [f"{table.names[j]!r} copies {table.names[kept]!r}" for j, kept in screened.copies.items()]
-        raise DataError(f"No vine fits: {'; '.join(faults[:12])}. Drop such columns. vine_pc sets them aside itself.")
+        raise DataError(
+            f"No vine fits: {'; '.join(faults[:12])}. Drop such columns. vine_pc sets them aside itself."
+        )
     vine = fit_vine(screened.table, screened.searched + 1, structure, truncate, families, pretest)
     return VineCorrelation(vine, table.n_rows, table.names if table.named else None)
 
@@ -114,7 +118,12 @@ def is_vinecop(data: Any) -> bool:
 
 
 def fit_vine(
-    ranks: Table, labels: np.ndarray, structure: str, truncate: bool | int, families: Sequence[Any], pretest: float | None
+    ranks: Table,
+    labels: np.ndarray,
+    structure: str,
+    truncate: bool | int,
+    families: Sequence[Any],
+    pretest: float | None,
 ) -> Any:
     """`ranks` is in canonical order, which settles the many ties among pairs taken as independent."""
     check_choice("structure", structure, ("rvine", "dvine"))
@@ -125,7 +134,9 @@ def fit_vine(
     from .selection import select_vine
 
     uniforms = np.ascontiguousarray(ranks.numbers().T) / (ranks.n_rows + 1)
-    return select_vine(uniforms, labels, structure == "dvine", truncate, PairFitter(families, pretest, ranks.n_rows))
+    return select_vine(
+        uniforms, labels, structure == "dvine", truncate, PairFitter(families, pretest, ranks.n_rows)
+    )
 
 
 def _check(ranks: Table) -> None:

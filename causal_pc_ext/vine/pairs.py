@@ -10,7 +10,11 @@ from scipy import special
 
 from ..errors import check_choice
 
-FAMILIES = {"independence": pv.BicopFamily.indep, "gaussian": pv.BicopFamily.gaussian, "student": pv.BicopFamily.student}
+FAMILIES = {
+    "independence": pv.BicopFamily.indep,
+    "gaussian": pv.BicopFamily.gaussian,
+    "student": pv.BicopFamily.student,
+}
 _SPELLINGS = FAMILIES | {"indep": pv.BicopFamily.indep, "t": pv.BicopFamily.student}
 # AIC prefers the t copula from a score of about 1.4. Well below that, its costly fit is skipped.
 _LEAST_TAIL_SCORE = 0.7
@@ -37,7 +41,9 @@ class PairFitter:
         if abs(tau) < self.least_tau:
             return self.independence
         pair, student = np.array([first, second]).T, pv.BicopFamily.student
-        fits = [_fit(pair, family) for family in sorted(self.families - {student}, key=lambda family: family.name)]
+        fits = [
+            _fit(pair, family) for family in sorted(self.families - {student}, key=lambda family: family.name)
+        ]
         if student in self.families and (
             pv.BicopFamily.gaussian not in self.families or _tail_score(pair, fits[0]) > _LEAST_TAIL_SCORE
         ):

@@ -31,7 +31,7 @@ def _held_karp(cost: np.ndarray) -> np.ndarray:
                 if longer != subset and total < length[longer, following]:
                     length[longer, following], before[longer, following] = total, last
     path, subset = np.empty(size, dtype=np.int64), (1 << size) - 1
-    last = np.argmin(length[subset])
+    last = int(np.argmin(length[subset]))
     for position in range(size):
         path[position] = last
         subset, last = subset ^ 1 << last, before[subset, last]
@@ -51,7 +51,9 @@ def _two_opt(cost: np.ndarray, path: np.ndarray) -> np.ndarray:
     padded, tour = np.pad(cost, (0, 1)), np.concatenate(([len(cost)], path, [len(cost)]))
     while True:
         a, b = tour[:-1], tour[1:]
-        saving = np.triu(padded[a, b][:, None] + padded[a, b] - padded[np.ix_(a, a)] - padded[np.ix_(b, b)], 2)
+        saving = np.triu(
+            padded[a, b][:, None] + padded[a, b] - padded[np.ix_(a, a)] - padded[np.ix_(b, b)], 2
+        )
         first, last = divmod(int(saving.argmax()), len(a))
         if saving[first, last] < 1e-12:
             return tour[1:-1]

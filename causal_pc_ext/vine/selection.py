@@ -20,12 +20,16 @@ class Link(NamedTuple):
     """An edge of one tree, and so a node of the next."""
 
     variables: frozenset[int]
-    given_the_rest: dict[int, np.ndarray]  # the conditional distribution function of each conditioned variable
+    given_the_rest: dict[
+        int, np.ndarray
+    ]  # the conditional distribution function of each conditioned variable
     ends: tuple[int, ...]  # its nodes, in its own tree
     copula: Any = None
 
 
-def select_vine(uniforms: np.ndarray, labels: np.ndarray, dvine: bool, truncate: bool | int, fit: PairFitter) -> Any:
+def select_vine(
+    uniforms: np.ndarray, labels: np.ndarray, dvine: bool, truncate: bool | int, fit: PairFitter
+) -> Any:
     """A `Vinecop` for the (variables, rows) pseudo-observations, in which variable i has the number `labels[i]`."""
     size = len(uniforms)
     nodes = [Link(frozenset([v]), {v: column}, (0,)) for v, column in enumerate(uniforms)]
@@ -36,14 +40,19 @@ def select_vine(uniforms: np.ndarray, labels: np.ndarray, dvine: bool, truncate:
         if truncate is True and trees and not _gains(nodes, tree):
             break
         nodes = tree
-        trees.append([link._replace(given_the_rest=dict.fromkeys(link.given_the_rest, uniforms[0])) for link in tree])
+        trees.append(
+            [link._replace(given_the_rest=dict.fromkeys(link.given_the_rest, uniforms[0])) for link in tree]
+        )
     return _as_vinecop(trees, labels.tolist())
 
 
 def _arguments(a: Link, b: Link) -> dict[int, np.ndarray]:
     """The conditioned pair of the edge between two nodes, with their conditional distribution functions."""
     return {
-        v: values for node, other in ((a, b), (b, a)) for v, values in node.given_the_rest.items() if v not in other.variables
+        v: values
+        for node, other in ((a, b), (b, a))
+        for v, values in node.given_the_rest.items()
+        if v not in other.variables
     }
 
 
@@ -61,9 +70,11 @@ def _strongest_tree(nodes: list[Link], as_path: bool) -> list[tuple[int, int, fl
     pairs = list(taus)
     if len(pairs) >= len(nodes):
         # Any constant serves in place of 1 − |τ|'s 1, and a cost of 0 would be read as no edge.
-        cost = coo_array((2 - np.abs(list(taus.values())), np.array(pairs, dtype=np.int32).T), shape=(len(nodes),) * 2)
+        cost = coo_array(
+            (2 - np.abs(list(taus.values())), np.array(pairs, dtype=np.int32).T), shape=(len(nodes),) * 2
+        )
         if as_path:
-            chosen = itertools.pairwise(shortest_path((cost + cost.T).toarray()))
+            chosen: Any = itertools.pairwise(shortest_path((cost + cost.T).toarray()))
         else:
             chosen = zip(*csgraph.minimum_spanning_tree(cost).nonzero(), strict=True)
         pairs = [(int(min(pair)), int(max(pair))) for pair in chosen]
@@ -87,7 +98,9 @@ def _gains(nodes: list[Link], tree: list[Link]) -> bool:
     if not dependent:
         return False
     pairs = (np.array(list(_arguments(*(nodes[end] for end in link.ends)).values())).T for link in dependent)
-    by_row = np.sum([np.log(link.copula.pdf(pair)) for link, pair in zip(dependent, pairs, strict=True)], axis=0)
+    by_row = np.sum(
+        [np.log(link.copula.pdf(pair)) for link, pair in zip(dependent, pairs, strict=True)], axis=0
+    )
     gain = by_row.sum() - sum(link.copula.npars for link in dependent)
     return bool(gain > _VUONG_CRITICAL * math.sqrt(len(by_row)) * by_row.std())
 
@@ -102,7 +115,10 @@ def _as_vinecop(trees: list[list[Link]], labels: list[int]) -> Any:
     structure = pv.RVineStructure.from_trees(len(labels), edges)
     order = structure.order
     by_tree = [
-        [copulas[order[edge], structure.struct_array(tree, edge, False)] for edge in range(len(labels) - 1 - tree)]
+        [
+            copulas[order[edge], structure.struct_array(tree, edge, False)]
+            for edge in range(len(labels) - 1 - tree)
+        ]
         for tree in range(len(trees))
     ]
     return pv.Vinecop.from_structure(structure=structure, pair_copulas=by_tree)

@@ -1,0 +1,123 @@
+"""The experiments of Tsagris (2019): `python tsagris.py [EXPERIMENT] [--full]`.
+
+MPC is the paper's: the ordered skeleton, and colliders from separating sets. Its rival, pcalg's PC-stable, is
+stood in for by our stable skeleton on the same kernels and, for whole graphs, by causal-learn's PC with
+pcalg's rule that a later collider overwrites an earlier one.
+"""
+
+import itertools
+import sys
+import time
+
+import networkx as nx
+import numpy as np
+from causallearn.search.ConstraintBased.PC import pc
+from common import array, main, network
+
+import causal_pc_ext as cpx
+from causal_pc_ext.pipeline import skeleton_phase
+
+FULL = "--full" in sys.argv
+GRAPHS = 30 if FULL else 3
+VARIABLES = (50, 100, 150, 200, 300, 500, 700, 1000) if FULL else (50, 200)
+ROWS = (100, 200, 500, 1000, 2000, 5000) if FULL else (200, 2000)
+
+
+def cells(variables, rows, **options):
+    for size in itertools.product(variables, rows, (3, 5)):
+        truths = (cpx.simulate(*size, random_state=seed, **options) for seed in range(GRAPHS))
+        yield {"p / n / neighbours": " / ".join(map(str, size))}, truths
+
+
+def skeleton_run(data, test, kind):
+    started = time.perf_counter()
+    search, _ = skeleton_phase(data, 0.01, test, skeleton=kind, show_progress=False)
+    return search.runner.n_tests, time.perf_counter() - started
+
+
+def skeletons():
+    """Figures 4 and 5."""
+    skeleton_run(cpx.simulate().data, "pearson", "ordered")
+    for row, truths in cells(VARIABLES, ROWS):
+        totals = np.zeros((2, 3))
+        for truth in truths:
+            for total, kind in zip(totals, ("ordered", "stable"), strict=True):
+                found = cpx.mpc_skeleton(truth.data, 0.01, "pearson", skeleton=kind, show_progress=False)
+                total += cpx.shd(found, truth.dag | truth.dag.T), *skeleton_run(truth.data, "pearson", kind)
+        (distance, tests, took), (stable_distance, stable_tests, stable_took) = totals / GRAPHS
+        yield row | {
+            "distance, MPC": distance,
+            "distance, stable": stable_distance,
+            "tests, MPC / stable": tests / stable_tests,
+            "time, MPC / stable": took / stable_took,
+        }
+
+
+def is_acyclic(cg):
+    return nx.is_directed_acyclic_graph(nx.from_numpy_array((cg.G.graph == 1).T, create_using=nx.DiGraph))
+
+
+def whole_graphs(sizes, test):
+    for row, truths in sizes:
+        results = []
+        for truth in truths:
+            options = (
+                {"types": list(cpx.discover(truth.data, max_k=0).types.values())} if test == "mixed" else {}
+            )
+            theirs = pc(
+                np.array(truth.data, dtype=float), 0.01, test, uc_priority=0, show_progress=False, **options
+            )
+            paper, default = (
+                cpx.mpc(truth.data, 0.01, test, colliders=rule, show_progress=False)
+                for rule in ("sepset", "maxp")
+            )
+            results.append(
+                [
+                    *(cpx.shd(cg, truth) for cg in (theirs, paper, default)),
+                    is_acyclic(theirs),
+                    is_acyclic(paper),
+                ]
+            )
+        labels = ["SHD, PC-stable", "SHD, MPC", "SHD, our default", "acyclic, PC-stable", "acyclic, MPC"]
+        yield row | dict(zip(labels, np.mean(results, axis=0), strict=True))
+
+
+def continuous():
+    """Figures 6 and 8. causal-learn's PC takes hours beyond 200 variables."""
+    return whole_graphs(cells(VARIABLES[:4] if FULL else (50,), ROWS), "pearson")
+
+
+def mixed():
+    """Figure 7."""
+    return whole_graphs(
+        cells(*(((50, 100), ROWS[:5]) if FULL else ((30,), (200, 1000))), kind="mixed"), "mixed"
+    )
+
+
+def table_1():
+    for name in ("hailfinder", "alarm"):
+        frame, truth = network(name)
+        cpx.mpc(frame, 0.01, "g2", show_progress=False)
+        for label, learn in {
+            "PC-stable": lambda data: pc(
+                array(data), 0.01, "gsq", uc_priority=0, show_progress=False, node_names=list(data)
+            ),
+            "MPC": lambda data: cpx.mpc(data, 0.01, "g2", colliders="sepset", show_progress=False),
+        }.items():
+            runs, rng = [], np.random.default_rng(0)
+            for _ in range(GRAPHS):
+                shuffled, started = frame[rng.permutation(frame.columns)], time.perf_counter()
+                cg = learn(shuffled)
+                runs.append((time.perf_counter() - started, cpx.shd(cg, truth), is_acyclic(cg)))
+            took, shd, acyclic = np.array(runs).T
+            yield {
+                "network": name.upper(),
+                "method": label,
+                "SHD": f"{shd.min():g}–{shd.max():g}",
+                "s": f"{took.min():.2g}–{took.max():.2g}",
+                "acyclic": acyclic.mean(),
+            }
+
+
+if __name__ == "__main__":
+    main(skeletons, continuous, mixed, table_1)

@@ -1,0 +1,114 @@
+"""Vitale and Vicard's Table 1 in kind, the same over random DAGs, and the speed of the fit."""
+
+import itertools
+import os
+
+import joblib
+import networkx as nx
+import numpy as np
+import pyvinecopulib as pv
+from causallearn.search.ConstraintBased.PC import pc
+from common import array, main, seconds
+
+import causal_pc_ext as cpx
+
+DATA_SETS = int(os.environ.get("DATA_SETS", 250))
+METHODS = {
+    "PC (Pearson)": ("pearson", {}),
+    "Rank PC": ("spearman", {}),
+    "normal scores": ("normal_scores", {}),
+    "R-vine": ("rvine", {}),
+    "truncated R-vine": ("rvine", {"truncate": True}),
+    "D-vine": ("dvine", {}),
+    "truncated D-vine": ("dvine", {"truncate": True}),
+}
+
+
+def distances(**simulation):
+    truth = cpx.simulate(n_samples=500, kind="copula", **simulation)
+    found = {"unobserved Gaussian data": cpx.discover(truth.latent, 0.01, "pearson")}
+    found["causal-learn's PC"] = pc(array(truth.data), 0.01, show_progress=False)
+    found |= {
+        label: cpx.discover(truth.data, 0.01, test, **options) for label, (test, options) in METHODS.items()
+    }
+    return {label: cpx.shd(graph, truth) for label, graph in found.items()}
+
+
+def many(simulations):
+    results = joblib.Parallel(-1)(joblib.delayed(distances)(**simulation) for simulation in simulations)
+    return {label: np.array([result[label] for result in results]) for label in results[0]}
+
+
+def first_dag(sparsity, decomposable):
+    """The first random DAG on 7 variables that is connected, and whose skeleton is, or is not, chordal."""
+    for seed in itertools.count():
+        truth = cpx.simulate(7, 5, 6 * sparsity, kind="copula", random_state=seed)
+        skeleton = nx.from_pandas_adjacency(truth.dag)
+        if nx.is_connected(skeleton) and nx.is_chordal(skeleton) == decomposable:
+            return truth.weights
+
+
+def table_1():
+    columns = {
+        name: many({"graph": weights, "random_state": seed} for seed in range(DATA_SETS))
+        for name, weights in [
+            ("decomposable", first_dag(0.3, True)),
+            ("not decomposable", first_dag(0.4, False)),
+        ]
+    }
+    for label in columns["decomposable"]:
+        row = {"correlation": label}
+        for name, results in columns.items():
+            shd = results[label]
+            spread = np.subtract(*np.percentile(shd, [75, 25]))
+            row[f"{name}: mean / median / s.d. / IQR"] = (
+                f"{shd.mean():.2f} / {np.median(shd):g} / {shd.std(ddof=1):.2f} / {spread:g}"
+            )
+        yield row
+
+
+def random_dags():
+    columns = {
+        name: many(
+            {"n_variables": (7, 12, 20)[seed % 3], "random_state": seed, **options}
+            for seed in range(DATA_SETS // share)
+        )
+        for name, options, share in [("Gaussian copula", {}, 2), ("t copula, 4 df", {"df": 4}, 6)]
+    }
+    for label in columns["Gaussian copula"]:
+        yield {"correlation": label} | {
+            f"{name}: mean SHD (ratio)": f"{shd[label].mean():.2f} ({shd[label].sum() / shd['unobserved Gaussian data'].sum():.2f})"
+            for name, shd in columns.items()
+        }
+
+
+def fit_speed():
+    families = [pv.BicopFamily.indep, pv.BicopFamily.gaussian, pv.BicopFamily.student]
+    controls = pv.FitControlsVinecop(family_set=families, parametric_method="mle", selection_criterion="aic")
+    for size, options in [(30, {}), (30, {"df": 4}), (60, {})]:
+        truth, plain = cpx.simulate(size, 500, kind="copula", random_state=5, **options), []
+        peer = seconds(
+            lambda: plain.append(pv.Vinecop.from_data(pv.to_pseudo_obs(array(truth.data)), controls)), 0
+        )
+        ours = seconds(lambda: cpx.vine_correlation(truth.data), 1)
+        shd = f"{cpx.shd(cpx.vine_pc(truth.data), truth)} / {cpx.shd(cpx.vine_pc(plain[0]), truth)}"
+        yield {
+            "vine": f"d = {size}" + ", t copula" * bool(options),
+            "s": ours,
+            "plain fit, s": peer,
+            "ratio (target 5)": peer / ours,
+            "SHD, ours / plain": shd,
+        }
+    data = cpx.simulate(200, 500, kind="copula", random_state=5).data
+    took = seconds(lambda: cpx.vine_correlation(data, truncate=True), 0)
+    yield {
+        "vine": "d = 200, truncated",
+        "s": took,
+        "plain fit, s": "",
+        "ratio (target 5)": "",
+        "SHD, ours / plain": "",
+    }
+
+
+if __name__ == "__main__":
+    main(table_1, random_dags, fit_speed)

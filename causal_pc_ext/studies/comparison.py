@@ -1,0 +1,218 @@
+"""`compare`: causal-learn's PC and this package's, side by side."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from tqdm.auto import tqdm
+
+from ..data.cells import column_names
+from ..errors import DataError
+from ..graph.extension import cpdag_of
+from ..graph.pdag import is_dag, true_pairs
+from ..results.scoring import accuracy, aligned_endpoints, endpoints, n_differing, validity
+from .methods import BUILT_IN, Method, Run, Worker, run_method, warm_up
+from .simulation import Simulation, simulate
+
+DEFAULT_METHODS: dict[str, Method] = {"causal-learn PC": BUILT_IN, "MPC": "auto"}
+DEFAULT_GRID = [{"n_variables": 20, "n_samples": 500}, {"n_variables": 50, "n_samples": 1000}]
+_COMPILING_SECONDS = 60
+_SYMBOLS = {(0, 0): "", (-1, 1): "->", (1, -1): "<-", (-1, -1): "--", (1, 1): "<->"}
+_PANELS = {
+    "seconds": "Seconds",
+    "shd": "SHD to the truth",
+    "order_shd": "SHD between column orders",
+    "valid": "Share of valid graphs",
+}
+
+
+class Comparison(pd.DataFrame):
+    """A DataFrame with one row per table and method. `plot()` draws it, and `differences` lists the edges."""
+
+    _metadata = ["differences"]  # noqa: RUF012
+    differences: pd.DataFrame
+
+    def plot(self, figure: Any = None) -> Any:
+        """One panel per measure, with each method's mean on each table. Returns the panels' Axes."""
+        panels = [column for column in _PANELS if column in self and self[column].notna().any()] or [
+            "seconds"
+        ]
+        tables, methods = self["data"].unique(), self["method"].unique()
+        figure = figure or plt.figure()
+        figure.set_size_inches(2.2 + 2.5 * len(panels), 1.5 + 0.26 * len(tables) * (len(methods) + 0.6))
+        figure.set_layout_engine("constrained")
+        axes, plain = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0], {"parse_math": False}
+        for ax, column in zip(axes, panels, strict=True):
+            for number, method in enumerate(methods):
+                runs = self[self["method"] == method].groupby("data", sort=False)
+                means = (
+                    runs[column].agg(lambda values: values.astype(float).mean(skipna=False)).reindex(tables)
+                )
+                rows = np.arange(len(tables)) + (number - (len(methods) - 1) / 2) * 0.85 / len(methods)
+                ax.barh(rows, means.fillna(0), 0.8 / len(methods), color=f"C{number}")
+                for row, mean, status in zip(rows, means, runs["status"].max().reindex(tables), strict=True):
+                    text = (
+                        f"{float(f'{mean:.2g}' if mean < 10 else round(mean)):g}"
+                        if mean == mean
+                        else status.split(":")[0]
+                    )
+                    where = ("data" if mean > 0 else "axes fraction", "data")
+                    ax.annotate(
+                        f" {text}", (mean if mean > 0 else 0, row), xycoords=where, va="center", fontsize=8
+                    )
+            ax.set_title(_PANELS[column], fontsize=10)
+            ax.spines[["top", "right"]].set_visible(False)
+            if column == "seconds" and self[column].notna().any():
+                ax.set(xscale="log", xlim=(self[column].min() / 4, self[column].max() * 6))
+            else:
+                ax.set_xlim(0, max(ax.get_xlim()[1], 1) * 1.15)
+        axes[0].set_yticks(range(len(tables)), tables, fontsize=9, **plain)
+        axes[0].set_ylim(len(tables) - 0.5, -0.5)
+        legend = figure.legend(
+            axes[0].containers, methods, loc="outside lower center", ncols=4, frameon=False
+        )
+        plt.setp(legend.get_texts(), **plain)
+        return axes
+
+
+def compare(
+    data: Any = None,
+    methods: Mapping[str, Method] | Iterable[str] | None = None,
+    *,
+    truth: Any = None,
+    grid: Iterable[Mapping[str, Any]] | None = None,
+    repeats: int = 3,
+    alpha: float = 0.01,
+    n_orders: int = 2,
+    time_limit: float | None = 60.0,
+    random_state: int = 0,
+    show_progress: bool = True,
+) -> Comparison:
+    """Run several methods on one table, or on simulated ones.
+
+    Parameters
+    ----------
+    data : DataFrame, 2-D array or Simulation, optional
+    methods : dict by label, or list of names
+        Each is "causal-learn" for the built-in PC, the name of a test for `discover`, a dict of `discover`'s
+        options, a dict of `pc`'s options with `"algorithm": "causal-learn"`, or a function from a DataFrame
+        to any graph that `shd` takes. By default, the built-in PC and `discover`.
+    truth : graph, optional
+        A DAG is scored by its CPDAG.
+    grid : list of dicts, optional
+        Options for `simulate`, in place of `data`. Each is drawn `repeats` times.
+    n_orders : int
+        Further runs with shuffled columns. `order_shd` is the largest SHD of these to the first run.
+    time_limit : float or None
+        Seconds for each run, after which it shows as "timed out". `None` runs in this process, with no limit.
+    """
+    if (data is not None and grid is not None) or (data is None and truth is not None):
+        raise ValueError("Pass a table, with its truth if known, or else a grid to simulate.")
+    if repeats < 1 or n_orders < 0 or (time_limit is not None and not time_limit > 0):
+        raise ValueError("repeats must be 1 or more, n_orders 0 or more, and time_limit positive or None.")
+    methods = DEFAULT_METHODS if methods is None else [methods] if isinstance(methods, str) else methods
+    methods = dict(methods) if isinstance(methods, Mapping) else {name: name for name in methods}
+    cells = [None] if data is not None else list(DEFAULT_GRID if grid is None else grid)
+    total = len(methods) * (1 if data is not None else len(cells) * repeats)
+    rows, differences = [], []
+    bar = tqdm(desc="Comparing", total=total, delay=2, leave=False, disable=not show_progress)
+    with closing(Worker(time_limit)) as worker, bar:
+        for label, repeat, source in _tables(data, cells, repeats, random_state):
+            frame, groups, true_ends = _unpack(source, truth)
+            graphs, rng = {}, np.random.default_rng(random_state)
+            orders = [rng.permutation(frame.shape[1]) for _ in range(n_orders)]
+            for name, method in methods.items():
+                run, measures = _measure(worker, method, frame, alpha, groups, orders, warm=repeat > 0)
+                if run is not None:
+                    graphs[name] = run.ends
+                    measures["differing"] = n_differing(run.ends, next(iter(graphs.values())))
+                    measures |= {} if true_ends is None else accuracy(run.ends, true_ends)
+                rows.append({"data": label, "repeat": repeat, "method": name} | measures)
+                bar.update()
+            differences += [
+                {"data": label, "repeat": repeat} | row for row in _differences(frame, graphs, true_ends)
+            ]
+    comparison = Comparison(rows)
+    columns = ["data", "repeat", "source", "target", *methods, *["truth"] * ("shd" in comparison)]
+    comparison.differences = pd.DataFrame(differences, columns=columns)
+    return comparison
+
+
+def _tables(data: Any, cells: list[Any], repeats: int, seed: int) -> Iterator[tuple[str, int, Any]]:
+    if data is not None:
+        yield "table", 0, data
+        return
+    for number, cell in enumerate(cells):
+        short = {"n_variables": "p", "n_samples": "n"}
+        label = ", ".join(f"{short.get(option, option)}={value}" for option, value in cell.items())
+        for repeat in range(repeats):
+            entropy = int(np.random.SeedSequence([seed, number, repeat]).generate_state(1)[0])
+            yield label, repeat, simulate(**cell, random_state=entropy)
+
+
+def _unpack(source: Any, truth: Any) -> tuple[pd.DataFrame, Any, np.ndarray | None]:
+    groups = None
+    if isinstance(source, Simulation):
+        source, groups, truth = source.data, source.groups, source.cpdag if truth is None else truth
+    if np.ndim(source) != 2:
+        raise DataError("compare takes a DataFrame, a 2-D array or a Simulation.")
+    names = column_names(
+        list(source.columns) if isinstance(source, pd.DataFrame) else None, np.shape(source)[1]
+    )
+    frame = pd.DataFrame(source).set_axis(pd.Index(names, tupleize_cols=False), axis=1)
+    if truth is None:
+        return frame, groups, None
+    true_ends = aligned_endpoints(pd.DataFrame(False, frame.columns, frame.columns), truth)[1]
+    return frame, groups, endpoints(cpdag_of(true_ends == -1))[1] if is_dag(true_ends == -1) else true_ends
+
+
+def _measure(
+    worker: Worker,
+    method: Method,
+    frame: pd.DataFrame,
+    alpha: float,
+    groups: Any,
+    orders: list[np.ndarray],
+    warm: bool,
+) -> tuple[Run | None, dict[str, Any]]:
+    try:
+        if not warm and not callable(method):
+            worker.call(warm_up, method, frame, alpha, groups, grace=_COMPILING_SECONDS)
+        run = worker.call(run_method, method, frame, alpha, groups)
+    except TimeoutError:
+        return None, {"status": "timed out", "seconds": np.nan}
+    except Exception as error:  # a method that fails on this table is a finding, like any other
+        return None, {
+            "status": f"failed: {' '.join(str(error).split()) or type(error).__name__}",
+            "seconds": np.nan,
+        }
+    try:
+        shuffled = [worker.call(run_method, method, frame.iloc[:, order], alpha, groups) for order in orders]
+        changes = [
+            n_differing(run.ends[np.ix_(o, o)], other.ends) for o, other in zip(orders, shuffled, strict=True)
+        ]
+    except Exception:
+        changes = []
+    measures = {
+        "status": "ok",
+        "seconds": run.seconds,
+        "n_tests": run.n_tests,
+        "n_edges": np.count_nonzero(run.ends) // 2,
+    }
+    return run, measures | validity(run.ends) | {"order_shd": max(changes, default=np.nan)}
+
+
+def _differences(
+    frame: pd.DataFrame, graphs: dict[str, np.ndarray], truth: np.ndarray | None
+) -> Iterator[dict[str, Any]]:
+    """The pairs on which the methods disagree."""
+    if len(graphs) < 2:
+        return
+    differ = np.ptp(list(graphs.values()), axis=0) > 0
+    shown = graphs if truth is None else graphs | {"truth": truth}
+    for a, b in true_pairs(differ | differ.T):
+        marks = {name: _SYMBOLS.get((ends[a, b], ends[b, a]), "other") for name, ends in shown.items()}
+        yield {"source": frame.columns[a], "target": frame.columns[b]} | marks
