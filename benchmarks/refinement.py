@@ -87,7 +87,8 @@ def large():
 def networks():
     for name, target in zip(NETWORKS, (3, 12, 10), strict=True):
         frame, truth = network(name)
-        script = "d <- data.frame(lapply(data.frame(X), factor)); cat(best(function() g <<- bnlearn::tabu(d), 2), bnlearn::amat(g))"
+        script = "d <- data.frame(lapply(data.frame(X), factor));"
+        script += "cat(best(function() g <<- bnlearn::tabu(d), 2), bnlearn::amat(g))"
         peer, *arcs = r_numbers(script, array(frame))
         yield {
             "network": name.upper(),

@@ -75,10 +75,11 @@ def random_dags():
         )
         for name, options, share in [("Gaussian copula", {}, 2), ("t copula, 4 df", {"df": 4}, 6)]
     }
+    best = {name: shd["unobserved Gaussian data"].mean() for name, shd in columns.items()}
     for label in columns["Gaussian copula"]:
+        means = {name: shd[label].mean() for name, shd in columns.items()}
         yield {"correlation": label} | {
-            f"{name}: mean SHD (ratio)": f"{shd[label].mean():.2f} ({shd[label].sum() / shd['unobserved Gaussian data'].sum():.2f})"
-            for name, shd in columns.items()
+            f"{name}: SHD (ratio)": f"{mean:.2f} ({mean / best[name]:.2f})" for name, mean in means.items()
         }
 
 

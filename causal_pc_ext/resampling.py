@@ -22,7 +22,7 @@ def bootstrap(
     indep_test: str = "auto",
     *,
     n_resamples: int = 200,
-    method: str = "subsample",
+    method: str = "bootstrap",
     threshold: float = 0.5,
     n_jobs: int | None = 1,
     random_state: int = 0,
@@ -35,15 +35,15 @@ def bootstrap(
 
     Parameters
     ----------
-    method : "subsample" or "bootstrap"
-        63.2% of the rows without replacement, or as many as there are with replacement. Repeated rows make
-        every test reject too often, so the second keeps more false edges.
+    method : "bootstrap" or "subsample"
+        As many rows as there are, with replacement, or 63.2% of them without. Repeated rows make tests reject
+        too often, so the first keeps more false edges; the second has less power, and misses more true ones.
     threshold : float
         One half is the exact solution of Scutari and Nagarajan's criterion.
     n_jobs : int
         Workers, on joblib's active back end. The frequencies depend on neither.
     """
-    check_choice("method", method, ("subsample", "bootstrap"))
+    check_choice("method", method, ("bootstrap", "subsample"))
     if not isinstance(n_resamples, Integral) or n_resamples < 1:
         raise ValueError(f"n_resamples must be a whole number, 1 or more; got {n_resamples!r}.")
     if not 0 <= threshold < 1:

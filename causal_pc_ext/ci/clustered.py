@@ -1,5 +1,6 @@
 """The base of the tests for rows that come in clusters."""
 
+import math
 from abc import abstractmethod
 from typing import NamedTuple
 
@@ -10,8 +11,8 @@ from ..data.table import Table
 from ..errors import DataError, listing
 from .base import UNTESTABLE, Outcome
 from .dummies import expand
-from .fitting import cached, orthonormal
-from .glm import MULTINOMIAL, POISSON, maximise, start_values
+from .fitting import cached, orthonormal, with_intercept
+from .glm import MULTINOMIAL, POISSON, fit
 from .regression import RegressionTest, combine
 
 FEWEST_CLUSTERS = 5
@@ -72,8 +73,8 @@ class ClusteredTest(RegressionTest):
         """Test the rows of the design beyond `n_null`."""
 
     def test_on(self, x: int, y: int, given: tuple[int, ...], gaps: tuple[int, ...]) -> Outcome:
-        null, clusters = self.null_design(given, gaps), self._clusters(gaps)
-        added = {column: self.added_design(column, null, gaps) for column in (x, y)}
+        null, clusters = self._null_design(given, gaps), self._clusters(gaps)
+        added = {column: self._added_design(column, null, gaps) for column in (x, y)}
         if min(map(len, added.values())) == 0 or len(clusters.size) < FEWEST_CLUSTERS:
             return UNTESTABLE
         models = [
@@ -102,6 +103,17 @@ class ClusteredTest(RegressionTest):
             return self.test_model(model)
         except np.linalg.LinAlgError:
             return UNTESTABLE
+
+    @cached(floats_per_row=8)
+    def _null_design(self, given: tuple[int, ...], gaps: tuple[int, ...]) -> np.ndarray:
+        """The intercept and the given columns, as orthogonal predictors with a mean square of 1."""
+        basis = orthonormal(with_intercept(self.predictors(given, gaps)))[0]
+        return basis * math.sqrt(basis.shape[1])
+
+    def _added_design(self, column: int, null: np.ndarray, gaps: tuple[int, ...]) -> np.ndarray:
+        """What the column adds to `null`, in the same form."""
+        basis = orthonormal(np.concatenate((null, self.predictors((column,), gaps))))[0]
+        return basis[len(null) :] * math.sqrt(basis.shape[1])
 
     @cached(floats_per_row=2)
     def _clusters(self, gaps: tuple[int, ...]) -> Clusters:
@@ -138,6 +150,4 @@ def independence_fit(model: Model, size: int) -> np.ndarray:
     if model.kind == "continuous":
         return design @ model.response / len(model.response)
     kind, n_levels = (POISSON, 0) if model.kind == "count" else (MULTINOMIAL, 2)
-    coefficients = start_values(kind, model.response, n_levels, size)
-    maximise(kind, design, model.response, coefficients)
-    return coefficients
+    return fit(kind, design, model.response, n_levels)[0]

@@ -31,24 +31,25 @@ class PublishedDistanceTest(FittingTest):
         self.draws = draws
 
     def test_on(self, x: int, y: int, given: tuple[int, ...], gaps: tuple[int, ...]) -> Outcome:
-        first, second = (_centred(self.cells((end,), gaps), unbiased=bool(given)) for end in (x, y))
+        others = self.cells((y, *given), gaps)
+        first, second = _centred(self.cells((x,), gaps), bool(given)), _centred(others[:1], bool(given))
+        slope = 0.0
         if given:
-            third = _centred(self.cells(given, gaps), unbiased=True)
+            third = _centred(others[1:], unbiased=True)
             for matrix in (first, second):
-                matrix -= np.vdot(matrix, third) / max(np.vdot(third, third), EXACT) * third
+                slope = float(np.vdot(matrix, third)) / max(float(np.vdot(third, third)), EXACT)
+                matrix -= slope * third
         n_rows, norm = len(first), math.sqrt(np.vdot(first, first) * np.vdot(second, second))
         if norm < EXACT * n_rows**2:
             return UNTESTABLE
 
         def draw(rng: np.random.Generator, count: int) -> np.ndarray:
-            orders = rng.permuted(np.tile(np.arange(n_rows, dtype=np.uint32), (count, 1)), axis=1)
-            return _permuted_products(first, second, orders) / norm
+            orders = rng.permuted(np.tile(np.arange(n_rows), (count, 1)), axis=1)
+            return _permuted_products(first, others.take(orders, axis=1), slope) / norm
 
         observed = float(np.vdot(first, second)) / norm
-        # A draw needs little memory, but n² time, during which Ctrl-C waits.
-        return Outcome(
-            self.draws.log_p(observed, draw, n_rows**2 // 200 + 1, (x, y, given)), observed, 1.0, n_rows
-        )
+        # Small batches of permuted columns stay in the processor's cache.
+        return Outcome(self.draws.log_p(observed, draw, 32 * n_rows, (x, y, given)), observed, 1.0, n_rows)
 
 
 def _centred(columns: np.ndarray, unbiased: bool) -> np.ndarray:
@@ -63,12 +64,26 @@ def _centred(columns: np.ndarray, unbiased: bool) -> np.ndarray:
 
 
 @numeric_kernel
-def _permuted_products(first: np.ndarray, second: np.ndarray, orders: np.ndarray) -> np.ndarray:
-    products = np.zeros(len(orders))
-    for draw, order in enumerate(orders):
-        for i in range(len(order)):
-            fixed, moved, below = first[i], second[order[i]], 0.0
+def _permuted_products(first: np.ndarray, permuted: np.ndarray, slope: float) -> np.ndarray:
+    """⟨first, distances of y − slope × distances of the given⟩, for (y and the given, draws, rows).
+
+    `first` is centred, so the other matrix need not be. Computing its entries beats looking them up.
+    """
+    products, squares = np.zeros(permuted.shape[1]), np.empty(len(first))
+    for i in range(len(first)):
+        weights = first[i]
+        for draw in range(len(products)):
+            y, total = permuted[0, draw], 0.0
             for j in range(i):
-                below += fixed[j] * moved[order[j]]
-            products[draw] += 2 * below + fixed[i] * moved[order[i]]
+                total += weights[j] * abs(y[j] - y[i])
+            if len(permuted) > 1:
+                for j in range(i):
+                    squares[j] = 0.0
+                for column in range(1, len(permuted)):
+                    z = permuted[column, draw]
+                    for j in range(i):
+                        squares[j] += (z[j] - z[i]) ** 2
+                for j in range(i):
+                    total -= slope * weights[j] * math.sqrt(squares[j])
+            products[draw] += 2 * total
     return products

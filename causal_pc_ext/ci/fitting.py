@@ -45,7 +45,7 @@ class FittingTest(IndependenceTest):
 
     def cells(self, columns: Sequence[int], gaps: tuple[int, ...]) -> np.ndarray:
         """The standardised (columns, shared rows)."""
-        chosen = self.values[list(columns)]
+        chosen = self.values.take(columns, axis=0)
         return chosen.compress(self.rows(gaps), axis=1) if gaps else chosen
 
     def __getstate__(self) -> dict[str, Any]:
@@ -76,7 +76,9 @@ def is_published(variant: str) -> bool:
 
 
 def with_intercept(predictors: np.ndarray) -> np.ndarray:
-    return np.concatenate((np.ones((1, predictors.shape[1])), predictors))
+    design = np.empty((len(predictors) + 1, predictors.shape[1]))
+    design[0], design[1:] = 1.0, predictors
+    return design
 
 
 def orthonormal(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,36 +8,47 @@ import math
 
 import numpy as np
 
-from ..jit import numeric_kernel
+from ..jit import inline_step, numeric_kernel
 from .linalg import dot, predict, solve_in_place, weighted_gram
 
 MULTINOMIAL, ORDINAL, POISSON = range(3)  # logistic regression is multinomial with two levels
 
 _MOST_STEPS = 60
-_NEAR = 1e-5  # of the log-likelihood, which the quadratic model then gives to about 1e-8
-
-
-def start_values(model: int, response: np.ndarray, n_levels: int, n_predictors: int) -> np.ndarray:
-    """The fit with an intercept alone. ORDINAL has its thresholds first, and then the slopes."""
-    shares = np.bincount(response.astype(np.intp), minlength=n_levels) / len(response) if n_levels else None
-    if shares is None:
-        intercepts = np.log([response.mean()])
-    elif model == ORDINAL:
-        below = np.cumsum(shares)[:-1]
-        intercepts = np.log(below / (1 - below))
-    else:
-        intercepts = np.log(shares[1:] / shares[0])
-    return widen(model, intercepts, n_levels, n_predictors - 1)
-
-
-def widen(model: int, coefficients: np.ndarray, n_levels: int, n_added: int) -> np.ndarray:
-    """The same fit, with zero slopes for predictors added at the end of the design."""
-    by_level = coefficients.reshape(n_levels - 1 if model == MULTINOMIAL else 1, -1)
-    return np.concatenate((by_level, np.zeros((len(by_level), n_added))), axis=1).ravel()
+_NEAR = 1e-4  # of the greatest log-likelihood, which the quadratic model then gives to about 1e-6
+_LARGEST_LINEAR = 40.0
 
 
 @numeric_kernel
-def maximise(model: int, design: np.ndarray, response: np.ndarray, coefficients: np.ndarray) -> float:
+def fit(model: int, design: np.ndarray, response: np.ndarray, n_levels: int) -> tuple[np.ndarray, float]:
+    """The coefficients and the log-likelihood. Every level must occur; counts have `n_levels` 0.
+
+    MULTINOMIAL has one run of coefficients for each level but the first. ORDINAL has its thresholds first.
+    """
+    intercepts, counts = np.empty(max(n_levels - 1, 1)), np.zeros(max(n_levels, 1))
+    for value in response:
+        counts[int(value) if n_levels else 0] += 1.0 if n_levels else value
+    intercepts[0], below = math.log(counts[0] / len(response)), 0.0
+    for level in range(n_levels - 1):
+        below += counts[level]
+        odds = below / (len(response) - below) if model == ORDINAL else counts[level + 1] / counts[0]
+        intercepts[level] = math.log(odds)
+    return refit(model, design, response, intercepts, len(design) - 1)
+
+
+@numeric_kernel
+def refit(
+    model: int, design: np.ndarray, response: np.ndarray, smaller: np.ndarray, n_added: int
+) -> tuple[np.ndarray, float]:
+    """As `fit`, starting from the coefficients of the design without its last `n_added` predictors."""
+    run = len(design) - n_added if model == MULTINOMIAL else len(smaller)
+    coefficients = np.zeros(len(smaller) // run * (run + n_added))
+    for i in range(len(smaller)):
+        coefficients[i + i // run * n_added] = smaller[i]
+    return coefficients, _maximise(model, design, response, coefficients)
+
+
+@numeric_kernel
+def _maximise(model: int, design: np.ndarray, response: np.ndarray, coefficients: np.ndarray) -> float:
     """Improve `coefficients` in place, and return the greatest log-likelihood, or NaN if the fit failed."""
     size = len(coefficients)
     gradient, information, step = np.empty(size), np.empty((size, size)), np.zeros(size)
@@ -49,7 +60,7 @@ def maximise(model: int, design: np.ndarray, response: np.ndarray, coefficients:
             value = _ordinal(design, response, coefficients, gradient, information)
         else:
             value = _poisson(design, response, coefficients, gradient, information)
-        if not value >= best - 1e-9:
+        if not value >= best - 1e-9 - 1e-13 * abs(best):
             for i in range(size):
                 step[i] /= 2
                 coefficients[i] -= step[i]
@@ -67,6 +78,17 @@ def maximise(model: int, design: np.ndarray, response: np.ndarray, coefficients:
     return np.nan
 
 
+@inline_step
+def _exp(x: float) -> float:
+    """To 13 digits within ±40, and constant beyond. Unlike libm's, this vectorises."""
+    small, result = min(max(x, -_LARGEST_LINEAR), _LARGEST_LINEAR) * (1 / 128), 1.0
+    for term in range(12, 0, -1):
+        result = 1.0 + result * small * (1 / term)
+    for _ in range(7):
+        result *= result
+    return result
+
+
 @numeric_kernel
 def _multinomial(
     design: np.ndarray,
@@ -80,21 +102,22 @@ def _multinomial(
     chance, weights, block = np.empty((n_logits, n_rows)), np.empty(n_rows), np.empty((width, width))
     for a in range(n_logits):
         predict(design, coefficients[a * width :], chance[a])
-    value, product = 0.0, 1.0
-    for row in range(n_rows):
-        top = 0.0
-        for a in range(n_logits):
-            top = max(top, chance[a, row])
-        value += (chance[int(response[row]) - 1, row] if response[row] > 0 else 0.0) - top
-        total = math.exp(-top) if top > 0 else 1.0
-        for a in range(n_logits):
-            chance[a, row] = math.exp(chance[a, row] - top) if chance[a, row] < top else 1.0
-            total += chance[a, row]
-        for a in range(n_logits):
-            chance[a, row] /= total
-        product *= total
-        if product > 1e300:  # one logarithm serves hundreds of rows
-            value, product = value - math.log(product), 1.0
+    value, total = 0.0, np.ones(n_rows + 7)
+    for a in range(n_logits):
+        odds = chance[a]
+        for row in range(n_rows):
+            value += min(odds[row], _LARGEST_LINEAR) * (response[row] == a + 1)
+            odds[row] = _exp(odds[row])
+            total[row] += odds[row]
+    for a in range(n_logits):
+        odds = chance[a]
+        for row in range(n_rows):
+            odds[row] /= total[row]
+    for start in range(0, n_rows, 8):  # one logarithm serves eight rows
+        product = 1.0
+        for offset in range(8):
+            product *= total[start + offset]
+        value -= math.log(product)
     for a in range(n_logits):
         for row in range(n_rows):
             weights[row] = (response[row] == a + 1) - chance[a, row]
@@ -107,7 +130,7 @@ def _multinomial(
             for i in range(width):
                 for j in range(width):
                     information[a * width + i, b * width + j] = block[i, j]
-    return value - math.log(product)
+    return value
 
 
 @numeric_kernel
@@ -170,10 +193,9 @@ def _poisson(
     predict(design, coefficients, mean)
     value = 0.0
     for row in range(len(response)):
-        # Measured from near the saturated model, so that large counts lose no precision.
-        linear, mean[row] = mean[row], math.exp(mean[row])
+        linear, mean[row] = mean[row], _exp(mean[row])
         errors[row] = response[row] - mean[row]
-        value += response[row] * (linear - math.log(max(response[row], 1.0))) + errors[row]
+        value += response[row] * min(linear, _LARGEST_LINEAR) - mean[row]
     for i in range(len(design)):
         gradient[i] = dot(design[i], errors)
     weighted_gram(design, mean, information)

@@ -8,14 +8,15 @@ import numpy as np
 from ..data.table import Table
 from .base import UNTESTABLE, Outcome
 from .dummies import DummyTest
-from .fitting import cached
-from .glm import MULTINOMIAL, ORDINAL, POISSON, maximise, start_values, widen
+from .fitting import cached, with_intercept
+from .glm import MULTINOMIAL, ORDINAL, POISSON, fit, refit
+from .linalg import inverse_factor
 from .regression import RegressionTest, combine, overdispersion
 from .tails import log_chi2_tail
 
 _MODELS = {"binary": MULTINOMIAL, "nominal": MULTINOMIAL, "ordinal": ORDINAL, "count": POISSON}
 _PREFERRED_RESPONSES = ("continuous", "binary", "nominal", "ordinal", "count")
-_MOST_PARAMETERS = 400
+_MOST_PARAMETERS = 120
 
 
 class NullFit(NamedTuple):
@@ -30,6 +31,7 @@ class MixedTest(RegressionTest):
         self.closed_form = DummyTest(table)
         super().__init__(table, self.closed_form.expanded)
         self.symmetric, self.levels = symmetric, table.levels.tolist()
+        self.widths = np.diff(self.expanded.start).tolist()
 
     def test_on(self, x: int, y: int, given: tuple[int, ...], gaps: tuple[int, ...]) -> Outcome:
         linear = self.closed_form(x, y, given)
@@ -46,33 +48,36 @@ class MixedTest(RegressionTest):
     ) -> Outcome:
         if self.types[response] == "continuous":
             return linear
-        model, null_design = _MODELS[self.types[response]], self.null_design(given, gaps)
-        design = np.concatenate((null_design, self.added_design(predictor, null_design, gaps)))
-        n_rows, n_added = design.shape[1], len(design) - len(null_design)
+        model, design = (
+            _MODELS[self.types[response]],
+            with_intercept(self.predictors((*given, predictor), gaps)),
+        )
+        (width, n_rows), n_added = design.shape, self.widths[predictor]
         n_logits = self.levels[response] - 1 if model == MULTINOMIAL else 1
-        if n_logits * len(design) > min(_MOST_PARAMETERS, n_rows / 2):
+        if n_logits * width > min(_MOST_PARAMETERS, n_rows / 2):
             return linear  # such a fit would be slow, and mostly separated
         null = self._null_fit(response, given, gaps)
-        coefficients = widen(model, null.coefficients, null.n_levels, n_added)
-        ratio = 2 * (maximise(model, design, null.response, coefficients) - null.log_likelihood)
-        df = float(len(coefficients) - len(null.coefficients))
-        if math.isnan(ratio) or df == 0:
+        coefficients, log_likelihood = refit(model, design, null.response, null.coefficients, n_added)
+        ratio, n_logits = 2 * (log_likelihood - null.log_likelihood), min(n_logits, max(null.n_levels - 1, 1))
+        if n_added > 1:  # levels that are absent here, or that the given columns determine, do not count
+            n_added = int(inverse_factor(design @ design.T)[1][-n_added:].sum())
+        if math.isnan(ratio) or n_added == 0:
             return UNTESTABLE
         if model == POISSON:
-            inflation = overdispersion(null.response, np.exp(coefficients @ design), len(design))
+            inflation = overdispersion(null.response, np.exp(np.minimum(coefficients @ design, 40)), width)
         else:
-            inflation = _small_sample_inflation(n_rows, len(null_design), n_added, df / n_added)
+            inflation = _small_sample_inflation(n_rows, width - self.widths[predictor], n_added, n_logits)
+        df = float(n_logits * n_added)
         return Outcome(log_chi2_tail(ratio / inflation, df), max(ratio, 0.0), df, n_rows)
 
     @cached(floats_per_row=1)
     def _null_fit(self, column: int, given: tuple[int, ...], gaps: tuple[int, ...]) -> NullFit:
-        model, design = _MODELS[self.types[column]], self.null_design(given, gaps)
-        response, n_levels = self.cells((column,), gaps)[0], self.levels[column]
+        response, n_levels = self.values[column, self.rows(gaps)], self.levels[column]
         if gaps and n_levels:
             present, codes = np.unique(response, return_inverse=True)
             response, n_levels = codes.astype(float), len(present)
-        coefficients = start_values(model, response, n_levels, len(design))
-        return NullFit(response, n_levels, coefficients, maximise(model, design, response, coefficients))
+        design = with_intercept(self.predictors(given, gaps))
+        return NullFit(response, n_levels, *fit(_MODELS[self.types[column]], design, response, n_levels))
 
 
 def _small_sample_inflation(n_rows: int, n_null: int, n_added: int, n_logits: float) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from ..data.table import Table
 from .base import UNTESTABLE, Outcome
 from .dummies import Expanded
-from .fitting import FittingTest, cached, orthonormal, with_intercept
+from .fitting import FittingTest
 
 
 class RegressionTest(FittingTest):
@@ -22,19 +22,10 @@ class RegressionTest(FittingTest):
 
     def predictors(self, columns: Sequence[int], gaps: tuple[int, ...]) -> np.ndarray:
         values, start = self.expanded
-        chosen = values[[row for column in columns for row in range(start[column], start[column + 1])]]
+        chosen = values.take(
+            [row for column in columns for row in range(start[column], start[column + 1])], axis=0
+        )
         return chosen.compress(self.rows(gaps), axis=1) if gaps else chosen
-
-    @cached(floats_per_row=8)
-    def null_design(self, given: tuple[int, ...], gaps: tuple[int, ...]) -> np.ndarray:
-        """The intercept and the given columns, as orthogonal predictors with a mean square of 1."""
-        basis = orthonormal(with_intercept(self.predictors(given, gaps)))[0]
-        return basis * math.sqrt(basis.shape[1])
-
-    def added_design(self, column: int, null: np.ndarray, gaps: tuple[int, ...]) -> np.ndarray:
-        """What the column adds to `null`, in the same form."""
-        basis = orthonormal(np.concatenate((null, self.predictors((column,), gaps))))[0]
-        return basis[len(null) :] * math.sqrt(basis.shape[1])
 
 
 def combine(*directions: Outcome) -> Outcome:
@@ -53,5 +44,6 @@ def overdispersion(counts: np.ndarray, mean: np.ndarray, n_parameters: float) ->
     dependence everywhere.
     """
     df = max(len(counts) - n_parameters, 1)
-    estimate = float(np.sum((counts - mean) ** 2 / np.maximum(mean, 1e-8))) / df
+    errors = counts - mean
+    estimate = float(errors @ (errors / np.maximum(mean, 1e-8))) / df
     return estimate if estimate > 1 + 2.5 * math.sqrt(2 / df) else 1.0

@@ -5,9 +5,10 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from ..data.ranks import rank_kept_rows
-from ..jit import kernel, numeric_kernel
+from ..jit import inline_step, kernel, numeric_kernel
 from .linalg import dot
 
 
@@ -30,6 +31,7 @@ class Columns(NamedTuple):
     gappy: np.ndarray
     order: np.ndarray  # each column's rows, sorted
     scores: int
+    quantiles: np.ndarray  # for normal scores: Φ⁻¹ on a fine grid, and its step
 
 
 class Subtable(NamedTuple):
@@ -46,7 +48,12 @@ def columns_of(values: np.ndarray, scores: Scores) -> Columns:
     observed = ~np.isnan(values)
     order = np.argsort(values if scores != Scores.VALUES else values[:, :0], axis=1).astype(np.uint32)
     filled = np.ascontiguousarray(np.where(observed, values, 0.0))
-    return Columns(filled, np.ascontiguousarray(observed), ~observed.all(axis=1), order, int(scores))
+    size = 8 * (values.shape[1] + 1) if scores == Scores.NORMAL else 1
+    z = special.ndtri((np.arange(size) + 0.5) / size)
+    quantiles = np.column_stack((z, math.sqrt(2 * math.pi) * np.exp(z * z / 2) / size))
+    return Columns(
+        filled, np.ascontiguousarray(observed), ~observed.all(axis=1), order, int(scores), quantiles
+    )
 
 
 def new_subtable(columns: Columns, size: int) -> Subtable:
@@ -77,10 +84,9 @@ def correlate_shared(columns: Columns, part: Subtable, size: int) -> int:
     for row in range(len(keep)):
         n_rows += keep[row]
     for i in range(size):
-        if columns.scores != _SINE_OF_KENDALL:
-            _score(columns, part, part.chosen[i], part.scored[i], n_rows)
+        _score(columns, part, part.chosen[i], part.scored[i], n_rows)
         for j in range(i + 1):
-            if columns.scores == _SINE_OF_KENDALL:
+            if columns.scores == _SINE_OF_KENDALL and j < i:
                 r = math.sin(math.pi / 2 * kendall_tau(columns, part, part.chosen[i], part.chosen[j]))
             else:
                 r = dot(part.scored[i], part.scored[j])
@@ -94,12 +100,14 @@ def correlate_shared(columns: Columns, part: Subtable, size: int) -> int:
 def _score(columns: Columns, part: Subtable, column: int, scored: np.ndarray, n_rows: float) -> None:
     """The column's scores on the kept rows, centred and of length 1, and 0 on the other rows."""
     values, keep = columns.values[column], part.keep
-    if columns.scores != _VALUES:
+    if columns.scores not in (_VALUES, _SINE_OF_KENDALL):
         rank_kept_rows(values, columns.order[column], keep, 0.0, scored)
         values = scored
     if columns.scores == _NORMAL:
         for row in range(len(keep)):
-            scored[row] = _normal_quantile(scored[row] / (n_rows + 1)) if keep[row] else 0.0
+            scored[row] = (
+                _normal_quantile(columns.quantiles, scored[row] / (n_rows + 1)) if keep[row] else 0.0
+            )
     mean, squares = dot(values, keep) / max(n_rows, 1.0), 0.0
     for row in range(len(keep)):
         scored[row] = (values[row] - mean) * keep[row]
@@ -109,14 +117,14 @@ def _score(columns: Columns, part: Subtable, column: int, scored: np.ndarray, n_
         scored[row] *= scale
 
 
-@kernel
-def _normal_quantile(share: float) -> float:
-    """Hastings's approximation, and a Halley step. SciPy's own cannot be called from a cached kernel."""
-    tail = min(share, 1 - share)
-    t = math.sqrt(-2 * math.log(tail))
-    z = t - (2.515517 + t * (0.802853 + t * 0.010328)) / (1 + t * (1.432788 + t * (0.189269 + t * 0.001308)))
-    error = (math.erfc(z / math.sqrt(2.0)) / 2 - tail) * math.sqrt(2 * math.pi) * math.exp(z * z / 2)
-    return math.copysign(z + error / (1 - z * error / 2), share - 0.5)
+@inline_step
+def _normal_quantile(quantiles: np.ndarray, share: float) -> float:
+    """A Taylor step from the nearest tabulated value. SciPy's own cannot be called from a cached kernel."""
+    scaled = share * len(quantiles)
+    nearest = int(scaled)
+    z = quantiles[nearest, 0]
+    t = (scaled - nearest - 0.5) * quantiles[nearest, 1]
+    return z + t * (1 + t * (z / 2 + t * (1 + 2 * z * z) / 6))
 
 
 @kernel

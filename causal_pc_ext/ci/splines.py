@@ -19,20 +19,27 @@ class Splines(NamedTuple):
 
 
 def splines(column: np.ndarray, df: int, n_refinements: int, coarse_df: int) -> Splines:
-    ordered = np.sort(column)
+    order = np.argsort(column)
+    ordered = column[order]
 
-    def knots(count: int, edge: float) -> np.ndarray:
-        return ordered[np.rint(np.linspace(edge, 1 - edge, count + 1) * (len(ordered) - 1)).astype(int)]
+    def knots(count: int, edge: float) -> set[float]:
+        shares = (edge + (1 - 2 * edge) * i / count for i in range(count + 1))
+        return set(ordered[[round(share * (len(ordered) - 1)) for share in shares]].tolist())
 
-    blocks = [_natural(column, np.unique(knots(df, _EDGE)))]
+    coarser = knots(df, _EDGE)
+    blocks = [_natural(column, np.array(sorted(coarser)))]
     for level in range(1, n_refinements + 1):
         # Finer levels also reach further into the tails, where a natural spline is only linear.
-        tails = knots(1, _EDGE / 2**level), knots(1, _EDGE / 2**level * 1.5)
-        fine = np.unique(np.concatenate((knots(df * 2**level, _EDGE), *tails, ordered[[0, -1]])))
-        blocks.append(_bumps(column, fine, np.isin(fine, knots(df * 2 ** (level - 1), _EDGE), invert=True)))
+        inner, edge = knots(df * 2**level, _EDGE), _EDGE / 2**level
+        fine = sorted(inner | knots(1, edge) | knots(1, 1.5 * edge) | knots(1, 0.0))
+        new = np.array(
+            [i for i, knot in enumerate(fine) if knot not in coarser and len(fine) > 1], dtype=np.int64
+        )
+        blocks.append(_bumps(ordered, order, np.array(fine), new))
+        coarser = inner
     nested, kept = orthonormal(with_intercept(np.concatenate(blocks)))
     ends = np.cumsum(kept[1:])[np.cumsum([len(block) for block in blocks]) - 1]
-    coarse = orthonormal(with_intercept(_natural(column, np.unique(knots(coarse_df, _EDGE)))))[0]
+    coarse = orthonormal(with_intercept(_natural(column, np.array(sorted(knots(coarse_df, _EDGE))))))[0]
     return Splines(coarse[1:], nested[1:], ends)
 
 
@@ -47,17 +54,16 @@ def _natural(column: np.ndarray, knots: np.ndarray) -> np.ndarray:
 
 
 @numeric_kernel
-def _bumps(column: np.ndarray, knots: np.ndarray, is_new: np.ndarray) -> np.ndarray:
-    """The cubic B-spline around each new knot, by the Cox–de Boor recursion."""
-    centres = np.flatnonzero(is_new)
-    bumps, local, values = np.zeros((len(centres), len(column))), np.empty(5), np.empty(4)
+def _bumps(ordered: np.ndarray, order: np.ndarray, knots: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """The cubic B-spline around each of some knots, by the Cox–de Boor recursion."""
+    bumps, local, values = np.zeros((len(centres), len(order))), np.empty(5), np.empty(4)
     last = len(knots) - 1
     for bump in range(len(centres)):
         for i in range(5):
             position = int(centres[bump]) + i - 2
             inside = min(max(position, 0), last)
             local[i] = knots[inside] + (position - inside) * (knots[last] - knots[0]) / last
-        for row, z in enumerate(column):
+        for position, z in enumerate(ordered):
             if local[0] < z < local[4]:
                 for i in range(4):
                     values[i] = local[i] <= z < local[i + 1]
@@ -66,5 +72,5 @@ def _bumps(column: np.ndarray, knots: np.ndarray, is_new: np.ndarray) -> np.ndar
                         rising = (z - local[i]) / (local[i + degree] - local[i])
                         falling = (local[i + degree + 1] - z) / (local[i + degree + 1] - local[i + 1])
                         values[i] = rising * values[i] + falling * values[i + 1]
-                bumps[bump, row] = values[0]
+                bumps[bump, order[position]] = values[0]
     return bumps

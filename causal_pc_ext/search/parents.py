@@ -45,7 +45,7 @@ def _key(memo: Memo, kind: int, node: int, members: np.ndarray) -> tuple[int, in
     return key, key & (len(memo.keys) - 1)
 
 
-@kernel
+@inline_step
 def family_score(score: Any, memo: Memo, child: int, parents: np.ndarray) -> float:
     key, slot = _key(memo, _FAMILY, child, parents)
     if memo.keys[slot] != key:

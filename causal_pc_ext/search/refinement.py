@@ -21,7 +21,7 @@ from .parents import TIE, Choice, Memo, best_score, family_score, new_memo
 _MOST_ROUNDS = 12
 _IDLE_ROUNDS = 1
 _NEW_CANDIDATES = 3  # for each variable, conditioning set and round
-_IDLE_PASSES = 2  # passes without gain, in which ties still move the order across a plateau
+_IDLE_TURNS = 2  # turns without gain, in which ties still move the order across a plateau
 _MOST_PASSES = 50
 _NODES_PER_CALL = 8  # so that Ctrl-C is answered
 
@@ -74,16 +74,19 @@ def refine(score: Any, marks: np.ndarray, constraints: Constraints | None, seed:
 
 
 def _settle(score: Any, choice: Choice, rng: np.random.Generator) -> None:
-    n_nodes, idle = len(choice.place), 0
-    around, totals = np.empty(n_nodes, dtype=np.int64), np.empty(n_nodes + 1)
+    """Move nodes until each has had some turns with no gain by it or by a candidate of it."""
+    n_nodes = len(choice.place)
+    idle, around, totals = np.zeros(n_nodes, np.int64), np.empty(n_nodes, np.int64), np.empty(n_nodes + 1)
     for _ in range(_MOST_PASSES):
         choice.place[:] = renumbered(choice.place)
-        nodes, chances, gain = rng.permutation(n_nodes), rng.uniform(0.01, 0.99, (n_nodes, 2)), 0.0
-        for start in range(0, n_nodes, _NODES_PER_CALL):
-            gain += _move_each(score, choice, nodes[start : start + _NODES_PER_CALL], chances, around, totals)
-        idle = 0 if gain > TIE else idle + 1
-        if idle == _IDLE_PASSES:
+        nodes, chances = (
+            rng.permutation(np.flatnonzero(idle < _IDLE_TURNS)),
+            rng.uniform(0.01, 0.99, (n_nodes, 2)),
+        )
+        if len(nodes) == 0:
             return
+        for start in range(0, len(nodes), _NODES_PER_CALL):
+            _move_each(score, choice, nodes[start : start + _NODES_PER_CALL], chances, idle, around, totals)
 
 
 @kernel
@@ -92,12 +95,14 @@ def _move_each(
     choice: Choice,
     nodes: np.ndarray,
     chances: np.ndarray,
+    idle: np.ndarray,
     scratch: np.ndarray,
     totals: np.ndarray,
-) -> float:
-    """Move each node to its best place among its candidates, taking ties at random. Returns the gain."""
-    place, required, gain = choice.place, choice.constraints.required, 0.0
+) -> None:
+    """Move each node to its best place among its candidates, taking ties at random."""
+    place, required = choice.place, choice.constraints.required
     for node in nodes:
+        idle[node] += 1
         around = scratch[: sort_by_place(choice.candidates, place, node, scratch)]
         if len(around) == 0:
             continue
@@ -124,9 +129,11 @@ def _move_each(
             if totals[cut] > best - TIE:
                 if pick == 0:
                     place[node] = place_at_cut(place, around, cut, chances[node, 1])
-                    gain += totals[cut] - totals[current]
                 pick -= 1
-    return gain
+        if best > totals[current] + TIE:
+            idle[node] = 0
+            for other in around:
+                idle[other] = 0
 
 
 def _parents(score: Any, choice: Choice) -> tuple[np.ndarray, float]:

@@ -184,7 +184,14 @@ def _measure(
         run = worker.call(run_method, method, frame, alpha, groups)
     except TimeoutError:
         return None, {"status": "timed out", "seconds": np.nan}
-    except Exception as error:  # a method that fails on this table is a finding, like any other
+    except Exception as error:
+        if (
+            not callable(method)
+            and method != BUILT_IN
+            and isinstance(error, ValueError | TypeError)
+            and "algorithm" not in method
+        ):
+            raise  # ours refuse bad data and bad options with a remedy; a peer's failure is a finding
         return None, {
             "status": f"failed: {' '.join(str(error).split()) or type(error).__name__}",
             "seconds": np.nan,

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 import causal_pc_ext as cpx
 
@@ -20,3 +21,30 @@ def test_degrees_and_weights(graph):
     assert 0.1 <= sizes.min() < sizes.max() <= 1
     assert np.tril(dag).any()
     assert np.allclose(truth.data.std(ddof=0), 1)
+
+
+def test_mixed_data_have_the_papers_shares():
+    data = cpx.simulate(400, 200, kind="mixed").data
+    coded = data.select_dtypes("category")
+    assert coded.shape[1] == pytest.approx(200, abs=30)
+    assert (coded.nunique() == 2).sum() == pytest.approx(100, abs=25)
+    assert min(coded[name].value_counts(normalize=True).min() for name in coded) >= 0.145
+
+
+@pytest.mark.parametrize("df", [None, 3])
+def test_a_copula_has_its_margins_and_its_latent_kendall_tau(df):
+    truth = cpx.simulate(4, 5000, kind="copula", margins="exponential", df=df)
+    assert stats.kstest(truth.data.X1, "expon").pvalue > 0.001
+    assert np.allclose(np.sin(np.pi / 2 * truth.data.corr("kendall")), truth.latent.corr(), atol=0.05)
+
+
+def test_clusters_hold_their_share_of_the_noise():
+    truth = cpx.simulate(2, 20_000, 0, kind="clustered", n_clusters=1000, icc=0.4)
+    assert truth.data.groupby(truth.groups).var().mean().to_numpy() == pytest.approx(0.6, abs=0.03)
+
+
+def test_given_weights_are_kept():
+    first = cpx.simulate(6, 50_000)
+    again = cpx.simulate(n_samples=50_000, graph=first.weights, random_state=1)
+    assert again.weights.equals(first.weights)
+    assert np.allclose(again.data.corr(), first.data.corr(), atol=0.03)

@@ -1,0 +1,91 @@
+import itertools
+import xml.etree.ElementTree as ET
+
+import matplotlib.pyplot as plt
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pydot
+import pytest
+from hypothesis import given, settings
+from truth import colliders_of, marks, sample, seeds
+
+import causal_pc_ext as cpx
+
+NAMES = ['say "hi"', "$x^$ & $y$", "<b>é", "=1+1", "back\\", "a:b"]
+
+
+@pytest.fixture
+def result():
+    return cpx.discover(np.random.default_rng(0).standard_normal((400, 6)).cumsum(axis=1), node_names=NAMES)
+
+
+def test_networkx_and_graphml(result, tmp_path):
+    result.save(tmp_path / "graph.graphml")
+    for graph in (result.to_networkx(), nx.read_graphml(tmp_path / "graph.graphml")):
+        assert list(graph) == NAMES
+        assert np.array_equal(nx.to_numpy_array(graph), marks(result))
+        assert graph.edges[NAMES[0], NAMES[1]]["directed"] is False
+
+
+def test_dot(result):
+    [graph] = pydot.graph_from_dot_data(result.to_dot())
+    assert [
+        node.get_name()[1:-1].replace('\\"', '"').replace("\\\\", "\\") for node in graph.get_nodes()
+    ] == NAMES
+    assert [edge.get("dir") for edge in graph.get_edges()] == ["none"] * 5
+
+
+def test_a_spreadsheet_runs_no_formula(result, tmp_path):
+    result.save(tmp_path / "edges.csv")
+    assert list(pd.read_csv(tmp_path / "edges.csv").source) == [*NAMES[:3], "'=1+1", NAMES[4]]
+
+
+def test_labels_are_drawn_as_text(result, tmp_path):
+    with plt.rc_context({"svg.fonttype": "none"}):
+        result.save(tmp_path / "graph.svg")
+    assert set(NAMES) <= {element.text for element in ET.parse(tmp_path / "graph.svg").iter()}
+    assert not plt.get_fignums()
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path):
+    path = tmp_path / "graph.graphml"
+    path.write_text("old")
+    result = cpx.discover(sample("chain"), node_names=["a", "b", "\x01"])
+    with pytest.raises(cpx.DataError, match="control character"):
+        result.save(path)
+    with pytest.raises(ValueError, match=r"nearest is '\.png'"):
+        result.save(tmp_path / "graph.pgn")
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("graph.graphml", "old")]
+
+
+@given(seeds)
+def test_to_dag_is_in_the_class_and_names_its_arbitrary_arcs(seed):
+    result = cpx.discover(cpx.simulate(9, 100, random_state=seed).data)
+    dag = result.to_dag()
+    assert nx.is_directed_acyclic_graph(dag)
+    assert colliders_of(nx.to_numpy_array(dag) > 0) == colliders_of(marks(result))
+    assert all(result.adjacency.loc[a, b] for a, b in dag.edges)
+    assert set(dag.graph["arbitrary"]) == {(a, b) for a, b in dag.edges if result.adjacency.loc[b, a]}
+
+
+@given(seeds)
+@settings(max_examples=6)
+def test_labels_do_not_overlap_and_arrows_point_down(seed):
+    result = cpx.discover(cpx.simulate([5, 50][seed % 2], 500, 2, random_state=seed).data)
+    ax = result.plot()
+    boxes = {text.get_text(): text.get_window_extent() for text in ax.texts}
+    assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes.values(), 2))
+    assert all(
+        boxes[edge.source].y0 > boxes[edge.target].y1 for edge in result.edges.itertuples() if edge.directed
+    )
+    plt.close(ax.figure)
+
+
+def test_line_width_follows_confidence_and_an_empty_graph_draws():
+    result = cpx.discover(sample("chain"))
+    confidence = pd.DataFrame([[0, 1, 0], [1, 0, 0.2], [0, 0.2, 0]], list("abc"), list("abc"))
+    lines = [patch for patch in result.plot(plt.subplots()[1], confidence).patches if not patch.get_fill()]
+    assert max(line.get_linewidth() for line in lines) > 2 * min(line.get_linewidth() for line in lines)
+    assert len(cpx.discover(sample("chain")[["a"]]).plot().patches) == 1
+    plt.close("all")
