@@ -10,6 +10,8 @@ from hypothesis import HealthCheck, settings
 _sources = [
     path.read_bytes() for path in sorted(Path(find_spec("causal_pc_ext").origin).parent.rglob("*.py"))
 ]
+# CI also checks every index in compiled code, which otherwise goes unchecked.
+_sources.append(b"jit import" + os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
 _digest = hashlib.sha256(b"".join(source for source in _sources if b"jit import" in source)).hexdigest()[:16]
 os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(tempfile.gettempdir()) / f"causal-pc-tests-{_digest}"))
 os.environ.setdefault("MPLBACKEND", "Agg")

@@ -93,7 +93,7 @@ def _compare_correlations(table: Table, unusual: np.ndarray) -> tuple[str, str]:
     bulk, outlying = _without_outliers(table)
     noise = 1 / np.sqrt(table.n_rows - table.missing.max())
     if outlying > 0:
-        shifted = (np.abs(scores) - np.abs(bulk) > 2.5 * noise) & (np.abs(raw) - np.abs(bulk) > 5 * noise)
+        shifted = (np.abs(scores) - np.abs(bulk) > 2.5 * noise) & (np.abs(raw) - np.abs(scores) > 2.5 * noise)
         if shifted.sum() > 0.2 * np.count_nonzero(np.abs(bulk) < 3 * noise):
             return "robust", f"{outlying:.1%} of the cells are outliers, in rows that several columns share"
     closeness = raw**2 + scores**2 + bulk**2

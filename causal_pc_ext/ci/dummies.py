@@ -108,9 +108,9 @@ def _test_with_gaps(state: GappyDummies, x: int, y: int, given: np.ndarray, floo
 
 @inline_step
 def choose(state: Dummies, x: int, y: int, given: np.ndarray) -> int:
-    """List the expanded columns of `given`, x and y, in that order, and return their number."""
+    """List the expanded columns of `given`, x and y, in that order, and return their number. x may be y."""
     size = 0
-    for i in range(len(given) + 2):
+    for i in range(len(given) + 1 + (x != y)):
         variable = given[i] if i < len(given) else x if i == len(given) else y
         for column in range(state.start[variable], state.start[variable + 1]):
             state.chosen[size] = column

@@ -15,6 +15,7 @@ MULTINOMIAL, ORDINAL, POISSON = range(3)  # logistic regression is multinomial w
 
 _MOST_STEPS = 60
 _NEAR = 1e-4  # of the greatest log-likelihood, which the quadratic model then gives to about 1e-6
+_LONGEST_STEP = 8.0  # a rare level's first steps would otherwise overshoot by far
 _LARGEST_LINEAR = 40.0
 
 
@@ -73,7 +74,11 @@ def _maximise(model: int, design: np.ndarray, response: np.ndarray, coefficients
         gain = dot(step, gradient) / 2
         if gain < _NEAR:
             return best + gain
+        longest = _LONGEST_STEP
         for i in range(size):
+            longest = max(longest, abs(step[i]))
+        for i in range(size):
+            step[i] *= _LONGEST_STEP / longest
             coefficients[i] += step[i]
     return np.nan
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.table import Table
-from .base import UNTESTABLE, Outcome
+from .base import Outcome
 from .dummies import DummyTest
 from .fitting import cached, with_intercept
 from .glm import MULTINOMIAL, ORDINAL, POISSON, fit, refit
@@ -62,7 +62,7 @@ class MixedTest(RegressionTest):
         if n_added > 1:  # levels that are absent here, or that the given columns determine, do not count
             n_added = int(inverse_factor(design @ design.T)[1][-n_added:].sum())
         if math.isnan(ratio) or n_added == 0:
-            return UNTESTABLE
+            return linear
         if model == POISSON:
             inflation = overdispersion(null.response, np.exp(np.minimum(coefficients @ design, 40)), width)
         else:

@@ -99,7 +99,7 @@ def _gaussian(state: GaussianScore, child: int, parents: np.ndarray) -> float:
 def _degenerate_gaussian(state: DummyScore, child: int, parents: np.ndarray) -> float:
     dummies, start = state.dummies, state.dummies.start
     width, block = start[child + 1] - start[child], dummies.block[0]
-    size = choose(dummies, child, child, parents) - width  # it lists the child twice
+    size = choose(dummies, child, child, parents)
     if 3 * (size - width) > dummies.rows:
         return -math.inf
     gather(dummies, size)

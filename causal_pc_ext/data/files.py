@@ -87,7 +87,8 @@ def _cells(path: Path, encoding: str) -> pd.DataFrame:
         ) from None
     except (clevercsv.Error, clevercsv.exceptions.NoDetectionResult) as error:
         raise DataError(f"{path.name} is not a delimited table ({error!r}). Save it as CSV UTF-8.") from None
-    return pd.DataFrame(rows, dtype=object).fillna("")
+    width = max(map(len, rows), default=0)
+    return pd.DataFrame([row + [""] * (width - len(row)) for row in rows], dtype=object)
 
 
 def _split_header(cells: pd.DataFrame, path: Path) -> tuple[list[str], pd.DataFrame]:

@@ -1,5 +1,6 @@
 """`vine_correlation`, and the checks that keep its matrix right."""
 
+import contextlib
 from collections.abc import Hashable, Sequence
 from numbers import Integral
 from typing import Any
@@ -96,9 +97,7 @@ def vine_correlation(
         Only for a `Vinecop` that does not know its own.
     """
     if is_vinecop(data):
-        if not (n_samples or data.nobs):
-            raise DataError("This Vinecop was not fitted to data. Pass the number of rows as n_samples.")
-        return VineCorrelation(data, n_samples or data.nobs, node_names)
+        return VineCorrelation(data, _rows_of(data) if n_samples is None else n_samples, node_names)
     if n_samples is not None:
         raise ValueError("n_samples goes with a Vinecop. A table has its own number of rows.")
     table = read_table(data, "numbers", node_names)
@@ -111,6 +110,15 @@ def vine_correlation(
         )
     vine = fit_vine(screened.table, screened.searched + 1, structure, truncate, families, pretest)
     return VineCorrelation(vine, table.n_rows, table.names if table.named else None)
+
+
+def _rows_of(vine: Any) -> int:
+    # A vine assembled from fitted pairs has no count of its own, but its pairs have.
+    for fitted in (vine, *(copula for tree in vine.pair_copulas for copula in tree)):
+        with contextlib.suppress(RuntimeError):
+            if fitted.nobs:
+                return int(fitted.nobs)
+    raise DataError("This Vinecop was not fitted to data. Pass the number of rows as n_samples.")
 
 
 def is_vinecop(data: Any) -> bool:

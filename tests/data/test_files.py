@@ -43,7 +43,10 @@ def read(tmp_path, text, **options):
 def test_every_way_of_saving_gives_one_table(tmp_path, text):
     found = read(tmp_path, text)
     assert list(found) == list(TABLE)
-    assert found.fillna("gap").to_numpy().tolist() == TABLE.fillna("gap").to_numpy().tolist()
+    assert (
+        found.astype(object).fillna("gap").to_numpy().tolist()
+        == TABLE.astype(object).fillna("gap").to_numpy().tolist()
+    )
 
 
 @pytest.mark.parametrize(

@@ -150,7 +150,14 @@ def test_causal_learn_options_are_answered(options, message):
 
 
 def test_stable_and_verbose(capsys):
-    frame = cpx.simulate(30, 100, 5).data
-    stable = cpx.mpc(frame, stable=True, verbose=True)
-    assert cpx.shd(stable, cpx.discover(frame, skeleton="stable")) == 0 < cpx.shd(stable, cpx.mpc(frame))
-    assert "30 variables" in capsys.readouterr().out
+    def stable_separates_more(x, y, given):
+        # X1 and X2 are separated only by X3, whose own, weaker edges the ordered search has removed by then.
+        if not given:
+            return 1e-3 if 2 in (x, y) else 1e-9
+        return float(given == (2,) if {x, y} == {0, 1} else 2 in (x, y) and given == (3,))
+
+    ordered, stable = (
+        cpx.mpc(np.zeros((9, 4)), 0.01, stable_separates_more, flag, verbose=True) for flag in (None, True)
+    )
+    assert (ordered.G.graph[0, 1] != 0, stable.G.graph[0, 1] != 0) == (True, False)
+    assert "4 variables" in capsys.readouterr().out
