@@ -19,9 +19,10 @@ from .constraints import Constraints
 from .parents import TIE, Choice, Memo, best_score, family_score, new_memo
 
 _MOST_ROUNDS = 12
-_IDLE_ROUNDS = 1
+_IDLE_ROUNDS = 2
 _NEW_CANDIDATES = 3  # for each variable, conditioning set and round
-_IDLE_TURNS = 2  # turns without gain, in which ties still move the order across a plateau
+_IDLE_TURNS = 4  # turns without gain, in which ties still move the order across a plateau
+_NEAR_MISS = 8.0
 _MOST_PASSES = 50
 _NODES_PER_CALL = 8  # so that Ctrl-C is answered
 
@@ -69,7 +70,7 @@ def refine(score: Any, marks: np.ndarray, constraints: Constraints | None, seed:
             best, best_total = Refinement(score, memo, dag, place.copy()), total
         if idle == _IDLE_ROUNDS:
             break
-        candidates |= _promising(score, dag, candidates | banned) & ~banned
+        candidates |= _promising(score, dag, candidates | banned, rng)
     return best
 
 
@@ -145,23 +146,32 @@ def _parents(score: Any, choice: Choice) -> tuple[np.ndarray, float]:
     return dag, total
 
 
-def _promising(score: Any, dag: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """For each node, the few others that add most to its parents, and to all its neighbours."""
-    found, values = np.zeros_like(dag), np.empty(len(dag))
-    for child, (parents, children) in enumerate(zip(dag.T, dag, strict=True)):
-        for given in (parents, parents | children)[: 1 + children.any()]:
-            members = np.append(np.flatnonzero(given)[:MOST_PARENTS], 0)
-            _scores_with_each(score, child, members, known[child], values)
-            # Rounded, so that the canonical order breaks ties.
-            top = np.argsort(-values.round(5), kind="stable")[:_NEW_CANDIDATES]
-            found[child, top[np.isfinite(values[top])]] = True
+def _promising(score: Any, dag: np.ndarray, known: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each node, the others that add most to its parents, to all its neighbours, and in place of a parent."""
+    found, gains = np.zeros_like(dag), np.empty(len(dag))
+    for child, (into, out_of) in enumerate(zip(np.ascontiguousarray(dag.T), dag, strict=True)):
+        parents, around = np.flatnonzero(into), np.flatnonzero(into | out_of)[:MOST_PARENTS]
+        sets = [parents, around][: 1 + (len(around) > len(parents))]
+        if len(parents):
+            sets.append(np.delete(parents, rng.integers(len(parents))))
+        for given in sets:
+            _mark_best(score, child, np.append(given, 0), known[child], gains, found[child])
     return found | found.T
 
 
 @kernel
-def _scores_with_each(
-    score: Any, child: int, members: np.ndarray, known: np.ndarray, values: np.ndarray
+def _mark_best(
+    score: Any, child: int, members: np.ndarray, known: np.ndarray, gains: np.ndarray, found: np.ndarray
 ) -> None:
-    for other in range(len(values)):
+    """Mark the few nodes that gain most as the last of `members`, if they come near to paying for themselves."""
+    without = local_score(score, child, members[:-1])
+    for other in range(len(gains)):
         members[-1] = other
-        values[other] = -np.inf if known[other] else local_score(score, child, members)
+        gains[other] = -np.inf if known[other] else local_score(score, child, members) - without
+    for _ in range(_NEW_CANDIDATES):
+        best, best_gain = -1, -_NEAR_MISS
+        for other in range(len(gains)):
+            if gains[other] > best_gain + TIE:
+                best, best_gain = other, gains[other]
+        if best >= 0:
+            found[best], gains[best] = True, -np.inf
