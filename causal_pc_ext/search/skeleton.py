@@ -112,6 +112,9 @@ def find_skeleton(
         if size > skeleton.sets.shape[1]:
             skeleton.sets = np.hstack((skeleton.sets, np.zeros_like(skeleton.sets)))
         adjacent = marks_of(n_nodes, edges)
+        if constraints is not None:
+            # The parents of one end separate a pair. Any other neighbour can only do so by chance.
+            adjacent &= ~constraints.forbidden.T
         level = _level(skeleton, size, alpha, queue, strength, required, adjacent, determinism)
         confined = None
         if not stable and size >= 2 and others.max() >= _HUB_NEIGHBOURS - 1:
@@ -263,6 +266,7 @@ def _sweep(test: Any, walk: Walk, level: Level, cursor: np.ndarray, batch: int) 
                 level.set_size[row] = size
                 for i in range(size):
                     level.sets[row, i] = given[i]
-                level.adjacent[x, y] = level.adjacent[y, x] = level.required[row]
+                level.adjacent[x, y] &= level.required[row]
+                level.adjacent[y, x] &= level.required[row]
         cursor[PAUSED] = False
         cursor[NEXT] += 1

@@ -17,7 +17,7 @@ _EXHAUSTED = 2**62
 
 class Walk(NamedTuple):
     lists: NeighbourLists
-    visible: np.ndarray  # adjacency; the lists may still hold edges that have since been removed
+    visible: np.ndarray  # [v, w]: whether to use v's neighbour w; the lists also hold edges since removed
     block: np.ndarray  # per list entry: the only block whose pairs may use it, or ANY_BLOCK
     pair_block: np.ndarray  # (1,): the block of the current pair
     slots: np.ndarray  # (2, size): each end's next subset, as positions in the lists

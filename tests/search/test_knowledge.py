@@ -144,3 +144,12 @@ def test_tetrad_files(tmp_path):
     path.write_text("requiredirect\na b c\n")
     with pytest.raises(cpx.DataError, match="line 2"):
         cpx.discover(sample("chain"), knowledge=path)
+
+
+def test_a_later_tier_never_separates_an_earlier_pair():
+    def cancelled_by_their_child(x, y, given):
+        return float({x, y} == {0, 1} and given == (2,))
+
+    data, tiers = np.zeros((9, 3)), cpx.Knowledge(tiers=[["X1", "X2"], ["X3"]])
+    assert len(cpx.discover(data, 0.01, cancelled_by_their_child).edges) == 2
+    assert len(cpx.discover(data, 0.01, cancelled_by_their_child, knowledge=tiers).edges) == 3
