@@ -17,14 +17,13 @@ from .plugin.foreign import resolve_test, runs_on_our_kernels
 from .plugin.graphs import CausalGraph, read_graph, to_causal_graph
 from .plugin.registry import PluginTest
 from .results.discovery import causal_graph
-from .search.skeleton import given_skeleton
 from .vine.correlation import is_vinecop, vine_correlation
 
 _INSTEAD = {
     "uc_rule": "Use colliders='sepset' (like uc_rule=0) or colliders='maxp' (like uc_rule=1).",
     "uc_priority": "The stronger collider always wins; choose the evidence with colliders='maxp' or 'sepset'.",
-    "mvpc": "Pass the table with its NaN cells: every indep_test drops missing rows test by test.",
-    "correction_name": "Pass the table with its NaN cells: every indep_test drops missing rows test by test.",
+    "mvpc": "Pass the table with its NaN cells: our tests drop missing rows test by test.",
+    "correction_name": "Pass the table with its NaN cells: our tests drop missing rows test by test.",
 }
 
 
@@ -81,9 +80,9 @@ def mpc_skeleton(
     """The undirected graph of `mpc`, with `sepset`, for `mpc_orient` or causal-learn's own rules."""
     for option in options.keys() & {"colliders", "refine"}:
         raise ValueError(f"mpc_skeleton orients nothing, so it takes no {option}. Use mpc or mpc_orient.")
-    search, record = skeleton_phase(
-        data, alpha, indep_test, **_translated(options, stable, background_knowledge)
-    )
+    options = (discover.__kwdefaults__ or {}) | _translated(options, stable, background_knowledge)
+    del options["colliders"]
+    search, record = skeleton_phase(data, alpha, indep_test, **options)
     if verbose:
         print(
             f"{len(record.edges)} edges remain after {search.runner.n_tests:,} tests ({record.problem.test_name})."
@@ -131,31 +130,15 @@ def mpc_orient(
     names, ends = read_graph(cg)
     problem = _problem_of(cg.test, names)
     search = new_search(problem, background_knowledge, max_k, n_jobs, show_progress)
-    columns, n_searched = problem.column_of, search.n_searched
-    adjacent = (ends != 0)[np.ix_(columns, columns)]
-    sets = _recorded_sets(cg.sepset, adjacent[:n_searched, :n_searched], problem)
-    if search.constraints is not None:
-        required, forbidden = search.constraints
-        wanted = (adjacent & ~(forbidden & forbidden.T)) | required | required.T
-        # causal-learn gives a forbidden pair an empty set without testing it, which is no evidence.
-        for x, y in true_pairs((forbidden & forbidden.T)[:n_searched, :n_searched]).tolist():
-            sets.setdefault((x, y), [] if _marginally_independent(problem, x, y) else None)
-        sets = {pair: members for pair, members in sets.items() if not wanted[pair]}
-        adjacent = wanted
-    edges = true_pairs(adjacent)
-    searched = edges[:, 1] < n_searched
-    skeleton = given_skeleton(search.runner, problem.screened.determinism, edges[searched], sets)
-    edges = np.concatenate((skeleton.edges, edges[~searched]))
+    adjacent = (ends != 0)[np.ix_(problem.column_of, problem.column_of)]
+    sets = _recorded_sets(cg.sepset, adjacent[: search.n_searched, : search.n_searched], problem)
+    skeleton, edges = search.adopted(adjacent, sets)
     graph = search.orientation(skeleton, edges, maxp=colliders == "maxp").graph
     marks = graph.marks[np.ix_(problem.node_of, problem.node_of)]
     return to_causal_graph(names, marks, _copy_lists(cg.sepset), cg.test)
 
 
 _copy_lists = np.frompyfunc(copy.copy, 1, 1)
-
-
-def _marginally_independent(problem: Problem, x: int, y: int) -> bool:
-    return problem.test(x, y, ()).log_p > np.log(0.05)
 
 
 def _problem_of(test: Any, names: Sequence[Hashable]) -> Problem:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from .ci.problem import Problem, prepare
 from .ci.scores import score_of
-from .data.reading import Types
+from .data.types import Types
 from .errors import DataError, check_choice, listing, warn
 from .plugin.foreign import resolve_test
 from .plugin.graphs import BackgroundKnowledge, from_background_knowledge
@@ -82,7 +82,7 @@ def discover(
         alpha,
         indep_test,
         skeleton=skeleton,
-        scored=refine,
+        refine=refine,
         knowledge=knowledge,
         max_k=max_k,
         node_names=node_names,
@@ -105,16 +105,16 @@ def skeleton_phase(
     alpha: float,
     indep_test: Any,
     *,
-    skeleton: str = "ordered",
-    scored: bool = False,
-    knowledge: AnyKnowledge = None,
-    max_k: int | None = None,
-    node_names: Sequence[Hashable] | None = None,
-    types: Types = None,
-    groups: Any = None,
-    n_jobs: int | None = 1,
-    random_state: int = 0,
-    show_progress: bool = True,
+    skeleton: str,
+    refine: bool,
+    knowledge: AnyKnowledge,
+    max_k: int | None,
+    node_names: Sequence[Hashable] | None,
+    types: Types,
+    groups: Any,
+    n_jobs: int | None,
+    random_state: int,
+    show_progress: bool,
     **test_options: Any,
 ) -> tuple[Search, Record]:
     """`discover`, up to the undirected graph."""
@@ -134,7 +134,7 @@ def skeleton_phase(
         other_options=list(discover.__kwdefaults__ or ()),
     )
     search = new_search(problem, knowledge, max_k, n_jobs, show_progress)
-    if scored:
+    if refine:
         search.score = score_of(problem, alpha)  # before the search, so that a refusal is quick
     record = Record(problem, alpha, search.constraints, *search.skeleton(alpha, skeleton == "stable"))
     _warn_of_untestable(record)

@@ -10,7 +10,7 @@ from tqdm.auto import tqdm
 from .data.given import Correlation
 from .errors import DataError, check_choice, warn, without_warnings
 from .pipeline import discover
-from .results.consensus import Consensus
+from .results.consensus import Consensus, check_threshold
 
 _SUBSAMPLE = 0.632  # the share of distinct rows in a bootstrap resample
 _BATCH = 5
@@ -46,8 +46,7 @@ def bootstrap(
     check_choice("method", method, ("bootstrap", "subsample"))
     if not isinstance(n_resamples, Integral) or n_resamples < 1:
         raise ValueError(f"n_resamples must be a whole number, 1 or more; got {n_resamples!r}.")
-    if not 0 <= threshold < 1:
-        raise ValueError(f"threshold is a share, from 0 up to 1; got {threshold!r}.")
+    check_threshold(threshold)
     if isinstance(data, Correlation) or not isinstance(indep_test, str) or indep_test == "correlation":
         raise DataError(
             "bootstrap runs the test afresh on each resample. Pass the table itself, and a test's name."

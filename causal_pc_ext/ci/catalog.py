@@ -1,12 +1,12 @@
 """The tests by name. To add one, write its module and add a line to `TESTS`."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
-from ..data.reading import Reads
 from ..data.table import Table
+from ..data.types import Reads
 from ..errors import unknown
 from . import correlation, distance, from_matrix, permuted_counts, robust, scored
 from .base import IndependenceTest
@@ -63,7 +63,6 @@ def build_test(
     table: Table,
     options: Mapping[str, Any],
     run: Mapping[str, Any],
-    other_options: Sequence[str],
 ) -> IndependenceTest:
     """Build a test with the caller's `options`, and with those facts of the `run` that it asks for."""
     build = entry.build
@@ -71,7 +70,7 @@ def build_test(
     own = [parameter for parameter in parameters if parameter not in run]
     for option in options:
         if option not in own and ("options" not in own or option in run):
-            raise ValueError(unknown(f"option for the test {name!r},", option, [*own, *other_options]))
+            raise ValueError(unknown(f"option for the test {name!r},", option, [*own, *run["other_options"]]))
     return build(table, **options, **{fact: run[fact] for fact in run if fact in parameters})
 
 

@@ -14,6 +14,7 @@ from ..data.counts import (
     margins,
     mean_square_contingency,
     new_tally,
+    number_levels,
     sort_into_strata,
     stratum_end,
 )
@@ -74,6 +75,17 @@ def _test(state: Counts, x: int, y: int, given: np.ndarray, floor: float) -> Out
     statistic, df, rows = max(sums[_STATISTIC], 0.0), sums[_MEAN], int(sums[_ROWS])
     if rows < min(FEWEST_SHARED_ROWS, data.codes.shape[1]):
         return UNTESTABLE
+    if df == 0 and rows < data.codes.shape[1]:
+        # As when a follow-up question is put only to those who said yes.
+        shared = state.rows[0, : sort_into_strata(data, x, y, given, state.rows, state.totals[0])]
+        if (
+            min(
+                number_levels(data.codes[x], shared, state.totals[0]),
+                number_levels(data.codes[y], shared, state.totals[0]),
+            )
+            < 2
+        ):
+            return UNTESTABLE
     if state.formula == _G2:
         df = (data.levels[x] - 1.0) * (data.levels[y] - 1.0)
         for z in given:

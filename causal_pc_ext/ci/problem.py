@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from ..data.given import Correlation
-from ..data.reading import Types, read_table
+from ..data.reading import read_table
 from ..data.relations import is_determined
 from ..data.screening import Screened, screen, unscreened, warn_of_degenerate
 from ..data.table import Table
+from ..data.types import Types
 from ..errors import DataError
 from .auto import choose_test
 from .base import UNTESTABLE, IndependenceTest, Outcome
@@ -105,9 +106,10 @@ def prepare(
         raise DataError(
             f"The test {test_name!r} takes rows as independent. With groups, use 'gee' or 'glmm'."
         )
-    run = {"alpha": alpha, "seed": seed, "whole": table, "searched": screened.searched}
+    run: dict[str, Any] = {"alpha": alpha, "seed": seed, "whole": table, "searched": screened.searched}
+    run["other_options"] = other_options
     if len(screened.table) == 0:
         entry, options = Entry(lambda table: CorrelationTest(np.empty((0, 0)), table.n_rows)), {}
-    test = build_test(test_name, entry, screened.table, options, run, other_options)
+    test = build_test(test_name, entry, screened.table, options, run)
     warn_of_degenerate(table, screened)
     return Problem(table, screened, test, test_name, reason)

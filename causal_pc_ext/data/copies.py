@@ -25,7 +25,15 @@ def find_copies(table: Table, associations: np.ndarray, order: np.ndarray) -> di
 
     def merit(column: int) -> tuple[object, ...]:
         distinct = 0 if table.source is None else len(np.unique(table.column(column)))
-        return table.missing[column], -distinct, -total[column], preference(table, column), place[column]
+        tenths_missing = 10 * table.missing[column] // table.n_rows
+        return (
+            tenths_missing,
+            -distinct,
+            table.missing[column],
+            -total[column],
+            preference(table, column),
+            place[column],
+        )
 
     copies: dict[int, int] = {}
     for column in sorted(partners, key=merit):
@@ -56,6 +64,8 @@ def _suspects(table: Table, associations: np.ndarray) -> np.ndarray:
         for moves in (sample[1:] > sample[:-1], sample[1:] < sample[:-1])
     )
     monotone = (((up[a] & down[b]) | (down[a] & up[b])) == 0) | (((up[a] & up[b]) | (down[a] & down[b])) == 0)
+    one_coded = (table.levels[a] > 0) != (table.levels[b] > 0)
+    monotone = np.where(one_coded, associations[a, b] > 0.8, monotone)  # codes have no order of their own
     return pairs[np.where(both_coded, relabelled, monotone | (np.abs(associations[a, b]) > _LINEAR))]
 
 
@@ -69,7 +79,12 @@ def _are_copies(table: Table, associations: np.ndarray, a: int, b: int) -> bool:
         return False
     if table.levels[a] and table.levels[b]:
         return True
-    x, y = stats.rankdata(x[shared]), stats.rankdata(y[shared])
+    x, y = (y[shared], x[shared]) if table.levels[a] else (x[shared], y[shared])
+    x = stats.rankdata(x)
+    if table.levels[a] or table.levels[b]:
+        level = np.unique(y, return_inverse=True)[1]
+        y = (np.bincount(level, x) / np.bincount(level))[level]
+    y = stats.rankdata(y)
     agreement = np.corrcoef(x, y)[0, 1] if np.ptp(x) and np.ptp(y) else 0.0
     if abs(agreement) < _CLOSE_RANKS:
         return False

@@ -198,7 +198,7 @@ def fill_stratum(
     data: Coded, cells: np.ndarray, x: int, y: int, rows: np.ndarray, place: np.ndarray
 ) -> tuple[int, int]:
     """Count the table of x and y in `rows`, over the levels that occur there, and return its shape."""
-    n_x, n_y = _number_levels(data.codes[x], rows, place[0]), _number_levels(data.codes[y], rows, place[1])
+    n_x, n_y = number_levels(data.codes[x], rows, place[0]), number_levels(data.codes[y], rows, place[1])
     for cell in range(n_x * n_y):
         cells[cell] = 0
     for row in rows:
@@ -207,7 +207,8 @@ def fill_stratum(
 
 
 @step
-def _number_levels(codes: np.ndarray, rows: np.ndarray, place: np.ndarray) -> int:
+def number_levels(codes: np.ndarray, rows: np.ndarray, place: np.ndarray) -> int:
+    """Number the levels that occur in `rows`, in `place`, and count them."""
     for row in rows:
         place[codes[row]] = -1
     count = 0

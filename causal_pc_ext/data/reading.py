@@ -1,23 +1,17 @@
-"""From a DataFrame or an array to a `Table`: checks, and the type of each column."""
+"""From a DataFrame or an array to a `Table`."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..errors import DataError, check_choice, listing, unknown
+from ..errors import DataError, listing, unknown
 from .cells import column_names, to_column
-from .coding import Coding, code_levels
-from .limits import MOST_LEVELS, check_size
-from .table import CATEGORICAL, TYPES, Table
-
-# How a test reads a numeric column: as a number, as level codes, or by its inferred type.
-Reads = Literal["numbers", "categories", "types"]
-Types = Mapping[Hashable, str] | Sequence[str | None] | None
-
-_FEW_VALUES = 10  # whole numbers with no more values than this are codes
-_MOST_CODES = 20  # and so are those with up to this many, in a table that has no continuous column
+from .coding import code_levels
+from .limits import check_size
+from .table import CATEGORICAL, Table
+from .types import Reads, Types, check_types, columns_to_code, declared_types, infer_types, refuse_row_numbers
 
 
 def read_table(
@@ -28,21 +22,23 @@ def read_table(
     check_size(*data.shape)
     if names is None and isinstance(data, pd.DataFrame):
         names = list(data.columns)
-    named = names is not None
+    named = names is not None or (
+        np.ndim(groups) == 0 and groups is not None
+    )  # X1, X2, … would then skip a number
     checked_names = column_names(names, data.shape[1])
     data, checked_names, types, clusters = _split_off_groups(data, checked_names, types, groups)
-    declared = _declared_types(types, checked_names)
+    declared = declared_types(types, checked_names)
     values, implied = _numeric_matrix(data, checked_names, declared)
     low, high, missing = _ranges(values, checked_names)
 
     kinds = np.where(declared != "", declared, implied)
     varies = low < high
     if reads == "types" and isinstance(data, pd.DataFrame):
-        _refuse_row_numbers(data, checked_names, (kinds == "") & (high - low == len(values) - 1))
-    chosen = _columns_to_code(values, kinds, reads) & varies
+        refuse_row_numbers(data, checked_names, (kinds == "") & (high - low == len(values) - 1))
+    chosen = columns_to_code(values, kinds, reads) & varies
     coding = code_levels(values, chosen, low, high)
-    kinds = _infer_types(kinds, coding, reads, len(values), varies)
-    _check_types(checked_names, kinds, implied, coding, values, reads)
+    kinds = infer_types(kinds, coding, reads, len(values), varies)
+    check_types(checked_names, kinds, implied, coding, values, reads)
     is_coded = np.isin(kinds, CATEGORICAL) & (reads != "numbers")
     return Table(
         names=checked_names,
@@ -105,25 +101,6 @@ def _split_off_groups(
     return data, names, types, clusters
 
 
-def _declared_types(types: Types, names: tuple[Hashable, ...]) -> np.ndarray:
-    """One type per column, and "" where none is declared."""
-    declared = np.full(len(names), "", dtype="U10")
-    if types is None:
-        return declared
-    if not isinstance(types, Mapping | pd.Series):
-        if isinstance(types, str) or len(types) != len(names):
-            raise DataError(f"types needs a dict by name, or a list of {len(names)}: one for each column.")
-        types = dict(zip(names, list[Any](types), strict=True))
-    positions = {name: position for position, name in enumerate(names)}
-    for name, kind in types.items():
-        if name not in positions:
-            raise DataError(unknown("column in types,", name, names))
-        if kind is not None:
-            check_choice(f"type for column {name!r},", kind, TYPES)
-            declared[positions[name]] = kind
-    return declared
-
-
 def _numeric_matrix(data: Any, names: tuple[Hashable, ...], declared: np.ndarray) -> tuple[np.ndarray, ...]:
     """The cells as numbers, and the type that each column's dtype implies ("" for numbers)."""
     implied = np.full(len(names), "", dtype="U10")
@@ -155,77 +132,3 @@ def _ranges(values: np.ndarray, names: tuple[Hashable, ...]) -> tuple[np.ndarray
             "Correct those cells, or make them missing (NaN)."
         )
     return low, high, missing
-
-
-def _refuse_row_numbers(frame: pd.DataFrame, names: tuple[Hashable, ...], spans_rows: np.ndarray) -> None:
-    """A lone column of consecutive integers is an identifier. Several are ranks."""
-    if len(frame) > _MOST_CODES and spans_rows.sum() == 1:
-        position = int(spans_rows.argmax())
-        cells, name = frame.iloc[:, position], names[position]
-        if cells.dtype.kind in "iu" and cells.is_unique:
-            raise DataError(
-                f"Column {name!r} numbers the rows: it looks like an identifier. Drop it or, if it is a "
-                f"variable, declare it with types={{{name!r}: 'continuous'}}."
-            )
-
-
-def _columns_to_code(values: np.ndarray, kinds: np.ndarray, reads: Reads) -> np.ndarray:
-    categorical = np.isin(kinds, CATEGORICAL)
-    if reads == "types":
-        head = np.sort(values[:32], axis=0)
-        return categorical | ((kinds == "") & ((head[1:] > head[:-1]).sum(axis=0) < _MOST_CODES))
-    return categorical | (reads == "categories")
-
-
-def _infer_types(
-    kinds: np.ndarray, coding: Coding, reads: Reads, n_rows: int, varies: np.ndarray
-) -> np.ndarray:
-    """Codes are taken as nominal: that holds its level whether or not they have an order."""
-    levels, open_ = coding.levels, kinds == ""
-    if reads == "types":
-        like_codes = coding.whole & (levels <= n_rows / 2)
-        categorical = np.isin(kinds, CATEGORICAL) | (levels == 2) | (like_codes & (levels <= _FEW_VALUES))
-        widened = categorical | (like_codes & (levels <= _MOST_CODES))
-        if categorical.any() and widened[varies].all():
-            categorical = widened
-    else:
-        categorical = levels > 0
-    kinds = np.where(open_, np.where(categorical, "nominal", "continuous"), kinds)
-    return np.where((kinds == "nominal") & (levels == 2), "binary", kinds)
-
-
-def _check_types(
-    names: tuple[Hashable, ...],
-    kinds: np.ndarray,
-    implied: np.ndarray,
-    coding: Coding,
-    values: np.ndarray,
-    reads: Reads,
-) -> None:
-    def refuse(wrong: np.ndarray, message: str) -> None:
-        if wrong.any():
-            raise DataError(message.replace("{}", listing(names[j] for j in np.flatnonzero(wrong)), 1))
-
-    levels, numeric = coding.levels, ~np.isin(kinds, CATEGORICAL)
-    refuse(
-        ~numeric & (levels > min(MOST_LEVELS, max(_MOST_CODES, len(values) / 2))),
-        f"Too many levels for a category in {{}}: up to {levels.max():,} in {len(values):,} rows, and the "
-        f"limit is {MOST_LEVELS} and half the rows. Use a test for continuous data, or bin the values.",
-    )
-    refuse((kinds == "binary") & (levels > 2), "More than two values in {}, declared binary. Use 'nominal'.")
-    refuse(numeric & (implied == "nominal"), "Labels in {}, declared as numbers. Use the type 'nominal'.")
-    refuse(
-        (kinds == "ordinal") & (implied == "nominal") & (levels > 2),
-        "The labels of {} have no order. Give one with pd.Categorical(column, categories, ordered=True).",
-    )
-    counts = values[:, kinds == "count"]
-    not_counts = np.zeros(len(names), dtype=bool)
-    not_counts[kinds == "count"] = ((counts < 0) | (counts % 1 > 0)).any(axis=0)
-    refuse(not_counts, "Negative or fractional values in {}, declared as counts. Use the type 'continuous'.")
-    if reads == "numbers":
-        refuse(
-            (kinds == "nominal") & (levels > 2),
-            "This test needs numbers, and the values of {} are unordered categories. Use indep_test='mixed'.",
-        )
-    if reads == "categories":
-        refuse(numeric & (levels > 0), "This test needs categories, unlike {}. Use indep_test='mixed'.")

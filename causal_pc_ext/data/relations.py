@@ -1,5 +1,6 @@
 """Exact linear relations among continuous columns, such as a total and its parts."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from .linear import EXACT, residual_moments
 from .table import Table
 
 _RIDGE = 1e-10  # lets the factorisation go on past a relation
+_FLAT, _MOST_DIRECTIONS, _MOST_SUSPECTS = 0.1, 30, 10
 _SURELY_EXACT = 1e-7
 _MOST_ROUNDING = 2e-3  # the largest share of a total's variance that is put down to rounding
 
@@ -32,40 +34,52 @@ def is_determined(known: Determinism, x: int, y: int, given: np.ndarray, scratch
 
 def find_relations(table: Table) -> tuple[list[np.ndarray], Determinism]:
     """The columns of each relation, and what the search needs to avoid conditioning on one."""
-    tolerance = np.zeros(len(table))
-    columns, complete = _complete_part(table)
-    if len(columns) >= complete.n_rows - 1:
-        # With so few rows every column is a function of the rest: only small sets can be checked.
-        tolerance[columns] = EXACT
-        return [], Determinism(_embedded(complete.correlation, columns, len(table)), tolerance)
-    relations = _relations(complete) if len(columns) > 2 else []
-    if not relations:
-        return [], Determinism(np.ones((1, 1)), tolerance)
-    for members in relations:
-        block = complete.correlation[np.ix_(members, members)] + _RIDGE * np.eye(len(members))
-        left_over = np.minimum(4 / np.diag(np.linalg.inv(block)), 0.05)
-        tolerance[columns[members]] = np.maximum(tolerance[columns[members]], left_over)
-    known = Determinism(_embedded(complete.correlation, columns, len(table)), tolerance)
-    return [columns[members] for members in relations], known
+    tolerance, blocks, relations = np.zeros(len(table)), [], {}
+    for columns, part in _complete_parts(table):
+        if len(columns) >= part.n_rows - 1:
+            # With so few rows every column is a function of the rest: only small sets can be checked.
+            tolerance[columns] = EXACT
+            blocks.append((columns, part.correlation))
+            continue
+        found = _relations(part) if len(columns) > 2 else []
+        for members in found:
+            block = part.correlation[np.ix_(members, members)] + _RIDGE * np.eye(len(members))
+            left_over = np.minimum(4 / np.diag(np.linalg.inv(block)), 0.05)
+            tolerance[columns[members]] = np.maximum(tolerance[columns[members]], left_over)
+            relations[frozenset(columns[members].tolist())] = columns[members]
+        if found:
+            involved = np.unique(np.concatenate(found))
+            blocks.append((columns[involved], part.correlation[np.ix_(involved, involved)]))
+    return list(relations.values()), Determinism(_embedded(blocks, len(table)), tolerance)
 
 
-def _complete_part(table: Table) -> tuple[np.ndarray, Table]:
-    """The numeric columns on their complete rows or, if those are few, the columns with no gaps."""
+def _complete_parts(table: Table) -> Iterator[tuple[np.ndarray, Table]]:
+    """Sets of numeric columns that may hold a relation, each with the rows in which all are observed."""
     columns = np.flatnonzero(table.levels == 0)
     numeric = table.select(columns)
     if not numeric.missing.any():
-        return columns, numeric
-    rows = np.flatnonzero(numeric.observed().all(axis=0))
-    if len(rows) > 2 * len(columns) + 10:
-        return columns, numeric.with_numbers(numeric.numbers(rows))
-    return columns[numeric.missing == 0], numeric.select(np.flatnonzero(numeric.missing == 0))
+        yield columns, numeric
+        return
+    observed = numeric.observed()
+    suspects = [np.arange(len(columns))]
+    if observed.all(axis=0).sum() <= 2 * len(columns) + 10:
+        # Pairwise correlations are too noisy to prove a relation, but their flattest directions point to it.
+        variances, directions = np.linalg.eigh(numeric.correlation)
+        flattest = directions.T[variances < _FLAT][:_MOST_DIRECTIONS]
+        suspects = [np.sort(np.argsort(-np.abs(direction))[:_MOST_SUSPECTS]) for direction in flattest]
+        suspects.append(np.flatnonzero(numeric.missing == 0))
+    for chosen in suspects:
+        rows, part = np.flatnonzero(observed[chosen].all(axis=0)), numeric.select(chosen)
+        if len(chosen) > 2 and len(rows) > 2 * len(chosen) + 10:
+            yield columns[chosen], part.with_numbers(part.numbers(rows))
 
 
-def _embedded(matrix: np.ndarray, columns: np.ndarray, size: int) -> np.ndarray:
-    if len(columns) == size:
-        return matrix
-    whole = np.eye(size)
-    whole[np.ix_(columns, columns)] = matrix
+def _embedded(blocks: list[tuple[np.ndarray, np.ndarray]], size: int) -> np.ndarray:
+    if blocks and len(blocks[0][0]) == size:
+        return blocks[0][1]
+    whole = np.eye(size if blocks else 1)
+    for columns, block in blocks:
+        whole[np.ix_(columns, columns)] = block
     return whole
 
 

@@ -1,8 +1,10 @@
 """causal-learn's tests, and plain callables, as ours."""
 
+import difflib
+import inspect
 import math
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -83,9 +85,16 @@ class _OnSharedRows:
 
 
 def _by_name(
-    table: Table, whole: Table, searched: np.ndarray, seed: int, name: str, **options: Any
+    table: Table,
+    whole: Table,
+    searched: np.ndarray,
+    seed: int,
+    other_options: Sequence[str],
+    name: str,
+    **options: Any,
 ) -> ForeignTest:
     refuse_cache(options.get("cache_path"))
+    _check_options(name, options, other_options)
     if name in (*_KERNEL_TESTS, "mv_fisherz"):
         values, columns = np.array(table.numbers(), dtype=float), np.arange(len(table))
         if table.missing.any():
@@ -93,6 +102,20 @@ def _by_name(
     else:
         values, columns = np.array(whole.numbers()), searched
     return ForeignTest(cit.CIT(values, name, **options), columns, seed)
+
+
+def _check_options(name: str, options: dict[str, Any], ours: Sequence[str]) -> None:
+    """causal-learn's tests swallow unknown keywords, and a misspelt `knowledge` must not go unnoticed."""
+    kernels = {"kci": cit.KCI_CInd, "fastkci": cit.FastKCI_CInd, "rcit": cit.RCIT_CInd}
+    own = list(inspect.signature(kernels[name]).parameters) if name in kernels else []
+    for option in options:
+        is_wrong = (
+            option not in own
+            if name in (*kernels, "mv_fisherz")
+            else difflib.get_close_matches(option, ours, cutoff=0.8)
+        )
+        if is_wrong:
+            raise ValueError(unknown(f"option for the test {name!r},", option, [*own, *ours]))
 
 
 def _from_callable(

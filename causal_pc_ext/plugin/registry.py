@@ -1,6 +1,7 @@
 """Our tests as causal-learn's: `pc(X, 0.01, "pearson")`."""
 
 import math
+import traceback
 from collections.abc import Iterable
 from typing import Any
 
@@ -29,8 +30,8 @@ class PluginTest(CIT_Base):
         **options: Any,
     ) -> None:
         refuse_cache(cache_path)
-        if isinstance(types, list | tuple) and len(types) == np.shape(data)[1] - 1:
-            types = [*types, None]  # cdnod appends its context column
+        if isinstance(types, list | tuple) and len(types) == np.shape(data)[1] - 1 and _called_by_cdnod():
+            types = [*types, None]
         if groups is not None and np.ndim(groups) == 0:
             raise ValueError(
                 "Inside causal-learn every column is a variable: pass groups as one label a row."
@@ -90,6 +91,13 @@ class PluginTest(CIT_Base):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PluginTest.of, (self.problem,)
+
+
+def _called_by_cdnod() -> bool:
+    """It appends its context column without saying so. For any other caller, a short list is a mistake."""
+    return any(
+        frame.f_globals.get("__name__", "").endswith(".CDNOD") for frame, _ in traceback.walk_stack(None)
+    )
 
 
 def refuse_cache(cache_path: str | None) -> None:

@@ -25,12 +25,12 @@ class Conflict(NamedTuple):
 
 
 def find_conflicts(record: Record) -> list[Conflict]:
-    orientation = record.unrefined or record.orientation
-    assert orientation is not None
+    final = record.orientation
+    assert final is not None
     return [
-        *_with_knowledge(record, orientation),
-        *_of_colliders(record, orientation),
-        *_of_rules(record, orientation),
+        *_with_knowledge(record, record.unrefined or final),
+        *_of_colliders(record, final),
+        *_of_rules(record, final),
     ]
 
 

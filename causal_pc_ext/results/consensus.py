@@ -25,8 +25,7 @@ class Consensus(LearnedGraph):
     def __init__(
         self, discovery: Discovery, arrows: np.ndarray, lines: np.ndarray, n_resamples: int, threshold: float
     ) -> None:
-        if not 0 <= threshold < 1:
-            raise ValueError(f"threshold is a share, from 0 up to 1; got {threshold!r}.")
+        check_threshold(threshold)
         self.discovery, self.n_resamples, self.threshold = discovery, n_resamples, threshold
         self._arrow_counts, self._line_counts = arrows, lines
         record = discovery._record
@@ -88,3 +87,8 @@ class Consensus(LearnedGraph):
     def summary(self, most_edges: int = EDGES_SHOWN) -> str:
         headline = f"Consensus: {self._headline()}, each in over {self.threshold:.0%} of {self.n_resamples} resamples"
         return "\n".join([headline, *self._edge_lines(most_edges)])
+
+
+def check_threshold(threshold: float) -> None:
+    if not 0 <= threshold < 1:
+        raise ValueError(f"threshold is a share, from 0 up to 1; got {threshold!r}.")

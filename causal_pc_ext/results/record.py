@@ -108,7 +108,7 @@ class Record:
         """Every pair's largest log p, in the caller's order, with NaN as in `largest_p`."""
         problem, skeleton = self.problem, self.skeleton
         unlisted = true_pairs(skeleton.row_of < 0)
-        rest = marginal_tests(Runner(problem.test), problem.screened.determinism, 1.0, unlisted)[0]
+        rest = marginal_tests(Runner(problem.test), problem.screened.determinism, 1.0, unlisted)
         matrix = np.full((len(self.names), len(self.names)), np.nan)
         for part in (skeleton, rest):
             a, b = problem.column_of[part.pairs].T
@@ -125,7 +125,7 @@ class Record:
         """causal-learn's `sepset`: `None` for an edge, else a list that holds the separating set."""
         problem, skeleton = self.problem, self.skeleton
         table = np.empty(adjacent.shape, dtype=object)
-        table.fill([()])
+        table.fill([()])  # one list for all: p² of them would take longer than the search
         recorded = np.flatnonzero(skeleton.set_size > 0)
         members = problem.column_of[skeleton.sets[recorded]].tolist()
         sizes = skeleton.set_size[recorded].tolist()

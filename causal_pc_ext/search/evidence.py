@@ -61,7 +61,7 @@ def collider_evidence(
         first,
         set_size,
         skeleton.sets[rows],
-        min(depth, _LARGEST_SUBSET) if maxp else -1,
+        min(depth, _LARGEST_SUBSET, largest) if maxp else -1,
         largest,
         best,
         determinism,

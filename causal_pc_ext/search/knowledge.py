@@ -1,6 +1,5 @@
 """What the analyst knows in advance, by the variables' names."""
 
-import fnmatch
 import itertools
 import os
 from collections.abc import Hashable, Iterable, Sequence
@@ -12,8 +11,7 @@ import numpy as np
 
 from ..errors import DataError, listing, unknown
 from .constraints import Constraints
-
-Arrow = tuple[Hashable, Hashable]
+from .tetrad import Arrow, read_tetrad
 
 
 class Knowledge:
@@ -48,7 +46,7 @@ class Knowledge:
     @classmethod
     def from_tetrad(cls, path: str | os.PathLike[str], names: Iterable[Hashable] = ()) -> "Knowledge":
         """Read a Tetrad knowledge file. `names` are the variables that its wildcards can match."""
-        return cls(*_read_tetrad(Path(path), [str(name) for name in names]))
+        return cls(*read_tetrad(Path(path), [str(name) for name in names]))
 
     def constraints(self, names: Sequence[Hashable]) -> Constraints:
         """The knowledge as matrices over these variables."""
@@ -93,36 +91,3 @@ def _arrows(arrows: Any, what: str) -> list[Arrow]:
         if isinstance(arrow, str) or not isinstance(arrow, Sequence | np.ndarray) or len(arrow) != 2:
             raise DataError(f"{what} takes (cause, effect) pairs, as in {what}=[('a', 'b')]; got {arrow!r}.")
     return [(cause, effect) for cause, effect in listed]
-
-
-def _read_tetrad(path: Path, names: list[str]) -> tuple[list[list[str]], list[Arrow], list[Arrow]]:
-    def expand(word: str) -> list[str]:
-        return ([name for name in names if fnmatch.fnmatchcase(name, word)] if "*" in word else []) or [word]
-
-    tiers: dict[int, list[str]] = {}
-    arrows: dict[str, list[Arrow]] = {"requiredirect": [], "forbiddirect": []}
-    only_next, section = [], None
-    for number, line in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), start=1):
-        first, *rest = line.split() or ["//"]
-        if first.startswith("//") or first.lower() == "/knowledge":
-            continue
-        if not rest and first.lower() in ("addtemporal", *arrows):
-            section = first.lower()
-        elif section == "addtemporal" and first.rstrip("*-").isdigit():
-            tier, members = int(first.rstrip("*-")), [name for word in rest for name in expand(word)]
-            tiers.setdefault(tier, []).extend(members)
-            if "*" in first:
-                arrows["forbiddirect"] += itertools.permutations(members, 2)
-            if "-" in first:
-                only_next.append(tier)
-        elif section in arrows and len(rest) == 1:
-            arrows[section] += [(a, b) for a in expand(first) for b in expand(rest[0]) if a != b]
-        else:
-            raise DataError(
-                f"{path.name}, line {number}: cannot read {line.strip()!r}. Expected 'addtemporal' and then a "
-                "tier number with names, or 'forbiddirect' or 'requiredirect' and then two names a line."
-            )
-    for tier, later in itertools.product(only_next, tiers):
-        if later > tier + 1:
-            arrows["forbiddirect"] += itertools.product(tiers[tier], tiers[later])
-    return [tiers[tier] for tier in sorted(tiers)], arrows["requiredirect"], arrows["forbiddirect"]

@@ -14,7 +14,9 @@ from .evidence import collider_evidence
 from .orientation import Orientation, apply_knowledge, orient, with_leaves
 from .refinement import Refinement, refine
 from .runner import Runner
-from .skeleton import Skeleton, find_skeleton
+from .skeleton import Skeleton, find_skeleton, given_skeleton
+
+_LOG_USUAL_ALPHA = np.log(0.05)  # a CausalGraph does not keep its own
 
 
 @dataclass
@@ -31,13 +33,34 @@ class Search:
     def n_searched(self) -> int:
         return len(self.problem.screened.searched)
 
+    @property
+    def _among_searched(self) -> Constraints | None:
+        return self.constraints and self.constraints.select(np.arange(self.n_searched))
+
     def skeleton(self, alpha: float, stable: bool) -> tuple[Skeleton, np.ndarray]:
         """The skeleton of the searched columns, and the edges of the whole graph."""
-        known = self.constraints and self.constraints.select(np.arange(self.n_searched))
+        known = self._among_searched
         skeleton = find_skeleton(
             self.runner, self.problem.screened.determinism, alpha, stable, self.max_k, known
         )
         return skeleton, np.concatenate((skeleton.edges, self._edges_of_unsearched()))
+
+    def adopted(
+        self, adjacent: np.ndarray, sets: dict[tuple[int, int], list[int] | None]
+    ) -> tuple[Skeleton, np.ndarray]:
+        """As `skeleton`, for the one that another search found, brought into line with the knowledge."""
+        if self.constraints is not None:
+            required, forbidden = self.constraints
+            banned = forbidden & forbidden.T
+            # causal-learn gives a forbidden pair an empty set without testing it, which is no evidence.
+            for x, y in true_pairs(banned[: self.n_searched, : self.n_searched]).tolist():
+                sets.setdefault((x, y), [] if self.problem.test(x, y, ()).log_p > _LOG_USUAL_ALPHA else None)
+            adjacent = (adjacent & ~banned) | required | required.T
+            sets = {pair: members for pair, members in sets.items() if not adjacent[pair]}
+        edges = true_pairs(adjacent)
+        searched = edges[:, 1] < self.n_searched
+        skeleton = given_skeleton(self.runner, self.problem.screened.determinism, edges[searched], sets)
+        return skeleton, np.concatenate((skeleton.edges, edges[~searched]))
 
     def _edges_of_unsearched(self) -> np.ndarray:
         copies = self.problem.screened.copies
@@ -59,7 +82,7 @@ class Search:
 
     def refined(self, start: Orientation, seed: int) -> tuple[Refinement, Orientation]:
         size = self.n_searched
-        known = self.constraints and self.constraints.select(np.arange(size))
+        known = self._among_searched
         refinement = refine(self.score, start.graph.marks[:size, :size].copy(), known, seed)
         dag = refinement.dag
         edges = np.concatenate((true_pairs(dag | dag.T), self._edges_of_unsearched()))

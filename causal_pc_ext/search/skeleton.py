@@ -65,7 +65,7 @@ class Level(NamedTuple):
     queue: np.ndarray  # the rows to test, in order
     pairs: np.ndarray
     log_p: np.ndarray
-    strength: np.ndarray  # statistic / df, at that log p
+    strength: np.ndarray  # statistic / df, at that log p: it orders level 0's ties
     set_size: np.ndarray
     sets: np.ndarray
     untested: np.ndarray
@@ -85,9 +85,7 @@ def find_skeleton(
 ) -> Skeleton:
     """Remove every pair that some subset of its neighbours separates."""
     n_nodes = len(determinism.tolerance)
-    skeleton, strength = marginal_tests(
-        runner, determinism, alpha, _candidates(runner, n_nodes, alpha, constraints)
-    )
+    skeleton = marginal_tests(runner, determinism, alpha, _candidates(runner, n_nodes, alpha, constraints))
     required = np.zeros(len(skeleton.pairs), dtype=bool)
     allowed = np.ones(len(skeleton.pairs), dtype=bool)
     if constraints is not None:
@@ -115,13 +113,14 @@ def find_skeleton(
         if constraints is not None:
             # The parents of one end separate a pair. Any other neighbour can only do so by chance.
             adjacent &= ~constraints.forbidden.T
-        level = _level(skeleton, size, alpha, queue, strength, required, adjacent, determinism)
+        level = _level(skeleton, size, alpha, queue, required, adjacent, determinism)
         confined = None
         if not stable and size >= 2 and others.max() >= _HUB_NEIGHBOURS - 1:
             level.block[skeleton.present], confined = _confine_hubs(lists, edges)
         walk = new_walk(lists, adjacent.copy() if stable else adjacent, size, confined)
         if _run_level(runner, walk, level, sequential=not stable) == 0:
             return skeleton
+        skeleton.no_evidence &= skeleton.log_p == -np.inf
 
 
 def _confine_hubs(lists: NeighbourLists, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -147,22 +146,20 @@ def _candidates(runner: Runner, n_nodes: int, alpha: float, constraints: Constra
     return true_pairs(candidates)
 
 
-def marginal_tests(
-    runner: Runner, determinism: Determinism, alpha: float, pairs: np.ndarray
-) -> tuple[Skeleton, np.ndarray]:
+def marginal_tests(runner: Runner, determinism: Determinism, alpha: float, pairs: np.ndarray) -> Skeleton:
     """Level 0 for these pairs, which come back sorted by log p, then by statistic / df."""
     n_nodes, m = len(determinism.tolerance), len(pairs)
-    log_p, strength, set_size = np.full(m, -np.inf), np.zeros(m), np.full(m, NOT_SEPARATED)
+    log_p, set_size = np.full(m, -np.inf), np.full(m, NOT_SEPARATED)
     sets, untested = np.zeros((m, 4), dtype=np.int32), np.zeros(m, dtype=np.int64)
     skeleton = Skeleton(n_nodes, pairs, np.ones(m, dtype=bool), log_p, set_size, sets, untested, untested > 0)
     nothing = marks_of(n_nodes, pairs[:0])
-    level = _level(skeleton, 0, alpha, np.arange(m), strength, skeleton.present, nothing, determinism)
+    level = _level(skeleton, 0, alpha, np.arange(m), skeleton.present, nothing, determinism)
     _run_level(runner, new_walk(neighbour_lists(n_nodes, pairs[:0]), nothing, 0), level, sequential=False)
-    order = _strongest_first(np.where(untested > 0, 0.0, log_p), strength)
+    order = _strongest_first(np.where(untested > 0, 0.0, log_p), level.strength)
     skeleton.pairs = pairs.take(order, axis=0)
     skeleton.log_p, skeleton.set_size, skeleton.untested = log_p[order], set_size[order], untested[order]
     skeleton.no_evidence = skeleton.untested > 0
-    return skeleton, strength
+    return skeleton
 
 
 def _strongest_first(log_p: np.ndarray, strength: np.ndarray) -> np.ndarray:
@@ -175,7 +172,7 @@ def given_skeleton(
     runner: Runner, determinism: Determinism, edges: np.ndarray, sets: dict[tuple[int, int], list[int] | None]
 ) -> Skeleton:
     """A skeleton that another search found. `sets` may leave out the pairs whose separating set is empty."""
-    marginal = marginal_tests(runner, determinism, 1.0, edges)[0]
+    marginal = marginal_tests(runner, determinism, 1.0, edges)
     pairs = np.concatenate((marginal.pairs, np.array(list(sets), dtype=np.int64).reshape(-1, 2)))
     sizes = [NOT_SEPARATED if members is None else len(members) for members in sets.values()]
     set_size = np.array([NOT_SEPARATED] * len(edges) + sizes, dtype=np.int64)
@@ -192,11 +189,11 @@ def _level(
     size: int,
     alpha: float,
     queue: np.ndarray,
-    strength: np.ndarray,
     required: np.ndarray,
     adjacent: np.ndarray,
     determinism: Determinism,
 ) -> Level:
+    strength = np.zeros(len(required))
     records = (skeleton.pairs, skeleton.log_p, strength, skeleton.set_size, skeleton.sets, skeleton.untested)
     return Level(
         size,

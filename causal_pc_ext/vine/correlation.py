@@ -17,7 +17,7 @@ from ..errors import DataError, check_choice, listing
 from .implied import implied_matrix, partial_correlation
 
 ELLIPTICAL = ("independence", "gaussian", "student")
-FEWEST_ROWS, MOST_VARIABLES = 20, 500
+_FEWEST_VINE_ROWS, _MOST_VINE_VARIABLES = 20, 500
 _FEWEST_VALUES, _LARGEST_TIE = 10, 1 / 3
 
 
@@ -151,9 +151,9 @@ def _check(ranks: Table) -> None:
     def names(chosen: Any) -> str:
         return listing(sorted((ranks.names[j] for j in np.flatnonzero(chosen)), key=str))
 
-    if ranks.n_rows < FEWEST_ROWS or not 2 <= len(ranks) <= MOST_VARIABLES:
+    if ranks.n_rows < _FEWEST_VINE_ROWS or not 2 <= len(ranks) <= _MOST_VINE_VARIABLES:
         raise DataError(
-            f"A vine needs at least {FEWEST_ROWS} rows and 2 to {MOST_VARIABLES} variables, and there are "
+            f"A vine needs at least {_FEWEST_VINE_ROWS} rows and 2 to {_MOST_VINE_VARIABLES} variables, and there are "
             f"{ranks.n_rows:,} and {len(ranks):,}. Use the test 'normal_scores'."
         )
     if ranks.missing.any():

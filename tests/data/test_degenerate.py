@@ -117,3 +117,29 @@ def test_one_column_and_only_constants():
     with quietly():
         for test in ("auto", "pearson", "g2"):
             assert cpx.discover(np.ones((9, 3)), indep_test=test).constants == ["X1", "X2", "X3"]
+
+
+@pytest.mark.parametrize("test", ["pearson", "spearman"])
+def test_a_rounded_total_is_found_when_hardly_any_row_is_complete(test):
+    rng = np.random.default_rng(0)
+    values = rng.standard_normal((1000, 30))
+    values[:, 2] = values[:, 0] + values[:, 1]
+    values[:, 3] += values[:, 2]
+    values = np.where(rng.random(values.shape) < 0.1, np.nan, values.round(2))
+    with pytest.warns(cpx.DataWarning, match="among 'X1', 'X2', 'X3'[.]"):
+        assert frozenset(("X3", "X4")) in edge_set(cpx.discover(values, 0.01, test))
+
+
+@pytest.mark.parametrize("labels", ["abcdef", "dafbec"])
+def test_a_fine_banding_is_a_copy_under_any_labels_and_never_replaces_its_source(labels):
+    frame = sample("chain")
+    frame = frame.assign(band=pd.qcut(frame.b, 6, list(labels)).astype(str), b=[np.nan, *frame.b[1:]])
+    with pytest.warns(cpx.DataWarning, match="'band' copies 'b'"):
+        assert edge_set(cpx.discover(frame)) == pairs("a b", "b c", "b band")
+
+
+@pytest.mark.parametrize("test", ["categorical", "g2", "gsq", "mixed"])
+def test_a_follow_up_question_cannot_be_tested_against_its_filter(test):
+    frame = pd.DataFrame({"smoker": ["yes", "no"] * 60, "brand": ["x", None, "y", None, "z", None] * 20})
+    with pytest.warns(cpx.DataWarning, match="Untestable"):
+        assert cpx.discover(frame, 0.01, test).untestable == [("smoker", "brand")]

@@ -56,6 +56,7 @@ def test_bad_data_are_refused_by_name(data, options, message):
         ({"colliders": "max_p"}, "nearest is 'maxp'"),
         ({"maxk": 2}, "nearest is 'max_k'"),
         ({"max_k": -1}, "max_k"),
+        ({"indep_test": "kci", "knowlege": None}, "nearest is 'knowledge'"),
         ({"types": {"a": "continous"}}, "nearest is 'continuous'"),
         ({"indep_test": "kci", "cache_path": "p.json"}, "cache_path"),
         ({"indep_test": lambda x, y, given: 7.0}, "must return a p-value"),

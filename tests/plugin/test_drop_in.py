@@ -61,6 +61,8 @@ def test_our_tests_run_in_pc_fci_and_cdnod(test):
 
 
 def test_options_inside_causal_learn_are_checked():
+    with pytest.raises(cpx.DataError, match="list of 3"):
+        pc(CHAIN, 0.01, "mixed", types=["continuous"] * 2)
     with pytest.raises(ValueError, match="cache_path"):
         pc(CHAIN, 0.01, "pearson", cache_path="p.json")
     with pytest.raises(ValueError, match="nearest is 'types'"):

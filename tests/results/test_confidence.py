@@ -103,3 +103,11 @@ def test_fdr_bound_and_roc():
     p_values, adjacent = result.p_values.to_numpy()[above], (TRUTH.dag | TRUTH.dag.T).to_numpy()[above]
     u = stats.mannwhitneyu(p_values[~adjacent], p_values[adjacent]).statistic
     assert result.roc(TRUTH.dag.iloc[::-1, ::-1]).auc == pytest.approx(u / adjacent.sum() / (~adjacent).sum())
+
+
+def test_names_stay_with_their_columns_when_an_array_holds_the_groups():
+    values = sample("clustered_null").to_numpy()[:, ::-1]
+    result = cpx.bootstrap(
+        values, groups="X1", n_resamples=3, knowledge=cpx.Knowledge(required=[("X2", "X3")])
+    )
+    assert result.direction_frequency.loc["X2", "X3"] == 1
