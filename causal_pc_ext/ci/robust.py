@@ -18,6 +18,7 @@ from .tails import log_t_tail
 _CUTOFF = 3.2
 # Where many residuals lie beyond it, some outliers lie just within, so it is drawn closer.
 _CLOSER_CUTOFF, _MANY = 2.6, 0.04
+_FARTHEST = 1e6  # robust SDs; anything beyond has no more weight, and could overflow
 _TRIM = 2.5
 _TRIMMED_VARIANCE = 0.9113  # of a standard normal within ±_TRIM
 
@@ -33,10 +34,12 @@ class _OnMmRegression(FittingTest):
     def __init__(self, table: Table, draws: MonteCarlo | None) -> None:
         super().__init__(table)
         self.draws = draws
-        # One wild cell would leave all other cells of a standardised column nearly equal.
-        for column in self.values:
+        # One wild cell would leave all other cells of a standardised column equal, so start from the raw values.
+        for position, column in enumerate(self.values):
+            column[:] = table.column(position) / 2
             column -= median(column[~np.isnan(column)])
-            column /= median(np.abs(column[np.abs(column) > 0]))
+            spread = median(np.abs(column[np.abs(column) > 0]))
+            column[:] = np.clip(column, -_FARTHEST * spread, _FARTHEST * spread) / spread
 
 
 class RobustTest(_OnMmRegression):

@@ -47,7 +47,9 @@ def to_column(name: Hashable, cells: pd.Series, declared_categorical: bool) -> C
         codes, levels = pd.factorize(cells)
     except TypeError:
         raise DataError(f"Column {name!r} holds lists or other objects. Drop it, or unpack it.") from None
-    return _from_objects(name, codes, pd.Series(levels), declared_categorical)
+    filled = np.array([not (isinstance(level, str) and not level.strip()) for level in levels], dtype=bool)
+    codes = np.append(np.where(filled, np.cumsum(filled) - 1, -1), -1)[codes]  # blank text is missing
+    return _from_objects(name, codes, pd.Series(levels[filled]), declared_categorical)
 
 
 def _from_objects(name: Hashable, codes: np.ndarray, levels: pd.Series, declared_categorical: bool) -> Column:

@@ -108,7 +108,13 @@ def test_a_pair_with_two_shared_rows_is_untestable(name, options):
 
 @pytest.mark.parametrize("name", ["auto", "g2", "gsq", "chisq", "mixed"])
 @pytest.mark.parametrize(
-    "convert", [lambda f: f, lambda f: f.astype("Int64"), lambda f: f.astype(object).where(f.notna(), None)]
+    "convert",
+    [
+        lambda f: f,
+        lambda f: f.astype("Int64"),
+        lambda f: f.map("v{}".format).where(f.notna(), " "),
+        lambda f: f.astype(object).where(f.notna(), None),
+    ],
 )
 def test_missing_is_not_a_level(name, convert):
     assert cpx.discover(convert(sample("chisq_shared_nan")), 0.01, name).edges.empty

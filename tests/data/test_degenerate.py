@@ -143,3 +143,9 @@ def test_a_follow_up_question_cannot_be_tested_against_its_filter(test):
     frame = pd.DataFrame({"smoker": ["yes", "no"] * 60, "brand": ["x", None, "y", None, "z", None] * 20})
     with pytest.warns(cpx.DataWarning, match="Untestable"):
         assert cpx.discover(frame, 0.01, test).untestable == [("smoker", "brand")]
+
+
+@pytest.mark.parametrize("test", ["auto", "robust"])
+def test_a_sentinel_of_any_size_loses_no_edge(test):
+    frame = sample("chain")
+    assert edge_set(cpx.discover(frame.assign(a=[1e300, *frame.a[1:]]), 0.01, test)) == pairs("a b", "b c")
