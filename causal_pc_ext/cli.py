@@ -54,6 +54,9 @@ def _tell(kind: str, message: object) -> None:
         ("max_k=", "--max-k "),
         ("groups=", "--groups"),
         ("refine=True", "--refine"),
+        ("make them missing (NaN)", "list them with --missing"),
+        ("the encoding option", "--encoding"),
+        ("the decimal option", "--decimal"),
     ):
         text = text.replace(keyword, flag)
     print(f"causal-pc: {kind}: {text}", file=sys.stderr)

@@ -52,9 +52,11 @@ def unknown(what: str, given: object, valid: Iterable[Hashable]) -> str:
     by_spelling = {str(name).casefold(): name for name in valid}
     if not by_spelling:
         return f"Unknown {what} {given!r}. There are none to choose from."
-    nearest = difflib.get_close_matches(str(given).casefold(), by_spelling, n=1, cutoff=0.0)[0]
-    choices = listing(by_spelling.values(), most=30)
-    return f"Unknown {what} {given!r}. The nearest is {by_spelling[nearest]!r}; choose from {choices}."
+    spelling = str(given).casefold()
+    close = [name for name in by_spelling if name.endswith(f"_{spelling}")]
+    close = close or difflib.get_close_matches(spelling, by_spelling, n=1, cutoff=0.5)
+    nearest = f" The nearest is {by_spelling[close[0]]!r}." if close else ""
+    return f"Unknown {what} {given!r}.{nearest} Choose from {listing(by_spelling.values(), most=30)}."
 
 
 def check_choice(what: str, given: object, valid: Collection[Hashable]) -> None:

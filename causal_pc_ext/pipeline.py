@@ -76,6 +76,7 @@ def discover(
         The test's own options.
     """
     started = time.perf_counter()
+    check_choice("value for refine,", refine, (False, True))
     check_choice("value for colliders,", colliders, ("maxp", "sepset"))
     search, record = skeleton_phase(
         data,
@@ -131,7 +132,7 @@ def skeleton_phase(
         types=types,
         groups=groups,
         seed=random_state,
-        other_options=list(discover.__kwdefaults__ or ()),
+        other_options=["alpha", "indep_test", *(discover.__kwdefaults__ or ())],
     )
     search = new_search(problem, knowledge, max_k, n_jobs, show_progress)
     if refine:

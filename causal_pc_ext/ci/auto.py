@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..data.outliers import wild_columns
 from ..data.table import Table
 from ..jit import inline_step, numeric_kernel
 from .scored import to_normal_scores
@@ -91,7 +92,7 @@ def _compare_correlations(table: Table, unusual: np.ndarray) -> tuple[str, str]:
     """
     raw, scores = table.correlation, to_normal_scores(table.ranked()).correlation
     bulk, outlying = _without_outliers(table)
-    noise = 1 / np.sqrt(table.n_rows - table.missing.max())
+    noise = max(1 / np.sqrt(table.n_rows - table.missing.max()), 0.02)
     if outlying > 0:
         shifted = (np.abs(scores) - np.abs(bulk) > 2.5 * noise) & (np.abs(raw) - np.abs(scores) > 2.5 * noise)
         if shifted.sum() > 0.2 * np.count_nonzero(np.abs(bulk) < 3 * noise):
@@ -105,8 +106,13 @@ def _compare_correlations(table: Table, unusual: np.ndarray) -> tuple[str, str]:
         -np.log1p(-np.minimum(matrix[column, partner][telling] ** 2, 0.99)).sum()
         for matrix in (raw, scores, bulk)
     )
+    inflated = np.abs(raw) - np.maximum(np.abs(scores), np.abs(bulk)) > max(3 * noise, 0.2)
+    if on_raw >= on_scores and (inflated.any() or len(wild_columns(table))):
+        on_raw = 0.0  # a wild row, such as a row of totals, has made those correlations
     if outlying > 0.002 and on_bulk > 1.04 * max(on_raw, on_scores):
         return "robust", f"{outlying:.1%} of the cells are outliers, and relations are closer without them"
+    if on_raw == 0:
+        return "normal_scores", "a few wild rows distort the correlations"
     if on_scores > on_raw:
         return (
             "normal_scores",

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from ..data.outliers import without_wild_cells
 from ..data.table import Table
 from ..errors import DataError, listing
 from .base import UNTESTABLE, Outcome
@@ -63,7 +64,9 @@ class ClusteredTest(RegressionTest):
                 "them: declare it with types={name: 'continuous'} if it is a score, merge it to two levels, "
                 "or drop it."
             )
+        table = without_wild_cells(table)
         super().__init__(table, expand(table))
+        assert table.groups is not None
         order = np.argsort(table.groups, kind="stable")
         self.groups, self.values = table.groups[order], self.values.take(order, axis=1)
         self.expanded = self.expanded._replace(values=self.expanded.values.take(order, axis=1))

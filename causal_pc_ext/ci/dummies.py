@@ -7,6 +7,7 @@ import numpy as np
 
 from ..data.limits import FEWEST_SHARED_ROWS, MOST_VARIABLES
 from ..data.linear import EXACT, correlation_matrix
+from ..data.outliers import without_wild_cells
 from ..data.table import Table
 from ..errors import DataError, listing
 from ..jit import inline_step, kernel, step
@@ -59,7 +60,11 @@ class DummyTest(CompiledTest):
     """Wilks's Λ, by Rao's F. When x or y is one column, this is the exact F test of a linear regression."""
 
     def __init__(self, table: Table) -> None:
-        self.expanded, self.rows, self.is_numeric = expand(table), table.n_rows, table.levels == 0
+        self.expanded, self.rows, self.is_numeric = (
+            expand(without_wild_cells(table)),
+            table.n_rows,
+            table.levels == 0,
+        )
         self.columns = columns_of(self.expanded.values, Scores.VALUES) if table.missing.any() else None
         filled = self.expanded.values if self.columns is None else self.columns.values
         self.matrix = correlation_matrix(filled.T, filled.min(axis=1), filled.max(axis=1))

@@ -12,6 +12,7 @@ from ..errors import DataError, listing
 from .limits import MOST_LEVELS
 
 _DATE = r"\s*(?:\d{4}[-/.]\d\d?(?:[-/.]\d\d?)?|\d\d?[-/. ](?:\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4})(?:[ T].*)?"
+_WITH_UNIT = r"\s*(?:-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+ ?[%$€£¥])\s*"
 _TIME_KINDS = ("datetime64", "datetime", "date", "time", "timedelta64", "timedelta", "period")
 
 
@@ -64,6 +65,11 @@ def _from_objects(name: Hashable, codes: np.ndarray, levels: pd.Series, declared
         if is_time or text.str.fullmatch(_DATE).all():
             raise DataError(
                 f"Column {name!r} holds dates or times. Drop it, or turn it into a number, such as days."
+            )
+        if text.str.fullmatch(_WITH_UNIT).mean() > 0.5:
+            raise DataError(
+                f"Column {name!r} holds numbers with a unit, such as {text.iloc[0]!r}. Remove the unit or, if "
+                f"these are labels, declare them with types={{{name!r}: 'nominal'}}."
             )
         if is_number[codes[codes >= 0]].mean() >= 0.5:
             raise DataError(

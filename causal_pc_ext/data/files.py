@@ -3,8 +3,9 @@
 import contextlib
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ _NO_CASE = re.compile(r"no|.{3,}")  # in shorter labels, such as the genotypes A
 
 def read_file(
     path: str | os.PathLike[str],
-    missing: Collection[str] = MISSING,
+    missing: Sequence[Any] | str = MISSING,
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
     drop: Collection[str] = (),
@@ -43,7 +44,11 @@ def read_file(
     """
     path = Path(path)
     header, body = _split_header(_cells(path, encoding), path)
-    dropped = [name for word in drop for name in ([word] if word in header else word.split(","))]
+    dropped = [
+        name
+        for word in ([drop] if isinstance(drop, str) else drop)
+        for name in ([word] if word in header else word.split(","))
+    ]
     for name in dropped:
         if name not in header:
             raise DataError(unknown("column to drop,", name, header))
@@ -53,7 +58,7 @@ def read_file(
     )
     if not header or body.empty:
         raise DataError(f"{path.name} has no data to read. It needs a header, and rows of values below it.")
-    absent = {"", *(marker.casefold() for marker in missing)}
+    absent = {"", *(str(marker).casefold() for marker in np.atleast_1d(np.array(missing, dtype=object)))}
     columns = []
     for _, cells in body.items():
         codes, distinct = pd.factorize(cells)
@@ -81,9 +86,14 @@ def _cells(path: Path, encoding: str) -> pd.DataFrame:
         )
     try:
         rows = clevercsv.read_table(path, encoding=encoding, num_chars=_SAMPLE_CHARACTERS)
-    except (UnicodeError, LookupError):
+    except LookupError:
         raise DataError(
-            f"{path.name} is not {encoding} text. Save it as CSV UTF-8, or name its encoding."
+            f"Unknown encoding {encoding!r}. Try 'cp1252' for Windows' ANSI, or 'utf-16'."
+        ) from None
+    except UnicodeError:
+        raise DataError(
+            f"{path.name} is not {encoding.removesuffix('-sig')} text. Unpack it, save it as CSV UTF-8, or name "
+            "its encoding with the encoding option, such as 'cp1252' or 'utf-16'."
         ) from None
     except (clevercsv.Error, clevercsv.exceptions.NoDetectionResult) as error:
         raise DataError(f"{path.name} is not a delimited table ({error!r}). Save it as CSV UTF-8.") from None
@@ -104,10 +114,12 @@ def _split_header(cells: pd.DataFrame, path: Path) -> tuple[list[str], pd.DataFr
     if row > 0 and counts[row - 1] == counts.max() - 1 and not filled[row - 1, 0]:
         row -= 1
     header = [name.strip() for name in cells.iloc[row]]
+    if header[0] == "" and cells.iloc[row + 1 :, 0].is_unique and cells.shape[1] > 2:
+        cells, header = cells.iloc[:, 1:], header[1:]  # row labels, as pandas and R write them
     if "" in header:
         raise DataError(
             f"Column {header.index('') + 1} of {path.name} has no name in the header, {listing(header, most=5)}. "
-            "Name it, or delete it if it only numbers the rows."
+            "Give every column a name."
         )
     if any(_NUMBER[mark].fullmatch(name) and not name.isdigit() for name in header for mark in ".,"):
         raise DataError(

@@ -29,6 +29,10 @@ def read_table(
     data, checked_names, types, clusters = _split_off_groups(data, checked_names, types, groups)
     declared = declared_types(types, checked_names)
     values, implied = _numeric_matrix(data, checked_names, declared)
+    if len(values) == len(checked_names) and np.all(np.diag(values) == 1) and np.allclose(values, values.T):
+        raise DataError(
+            "This is a correlation matrix, not a table. Pass it as Correlation(matrix, n_samples)."
+        )
     low, high, missing = _ranges(values, checked_names)
 
     kinds = np.where(declared != "", declared, implied)
@@ -64,8 +68,8 @@ def _two_dimensional(data: Any) -> pd.DataFrame | np.ndarray:
     array = np.asarray(data) if isinstance(data, np.ndarray) else np.array(data, dtype=object)
     if array.ndim != 2:
         raise DataError(
-            f"Expected a DataFrame or a 2-D array of rows by columns, and got {type(data).__name__} with "
-            f"{array.ndim} dimensions. Read a file with pandas first."
+            f"Expected a DataFrame or a 2-D array of rows by columns, and got {type(data).__name__}. "
+            "Read a file with read_file first."
         )
     return array
 

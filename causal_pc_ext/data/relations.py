@@ -55,7 +55,8 @@ def find_relations(table: Table) -> tuple[list[np.ndarray], Determinism]:
 
 def _complete_parts(table: Table) -> Iterator[tuple[np.ndarray, Table]]:
     """Sets of numeric columns that may hold a relation, each with the rows in which all are observed."""
-    columns = np.flatnonzero(table.levels == 0)
+    # Beside numbers, yes/no columns enter regressions as numbers, and a full set of dummies is a relation.
+    columns = np.flatnonzero(table.levels <= (0 if table.levels.all() else 2))
     numeric = table.select(columns)
     if not numeric.missing.any():
         yield columns, numeric

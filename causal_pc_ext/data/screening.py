@@ -61,7 +61,7 @@ def warn_of_degenerate(table: Table, screened: Screened) -> None:
     names = table.names
     if len(screened.constant):
         warn(
-            f"Constant or empty, so left without edges: {listing(names[j] for j in screened.constant)}. "
+            f"Constant or empty, so not searched: {listing(names[j] for j in screened.constant)}. "
             "Drop such columns to silence this."
         )
     if screened.copies:

@@ -91,4 +91,4 @@ class Consensus(LearnedGraph):
 
 def check_threshold(threshold: float) -> None:
     if not 0 <= threshold < 1:
-        raise ValueError(f"threshold is a share, from 0 up to 1; got {threshold!r}.")
+        raise ValueError(f"threshold is a share, at least 0 and below 1; got {threshold!r}.")

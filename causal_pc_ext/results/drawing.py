@@ -34,7 +34,10 @@ def draw(labels: list[str], marks: np.ndarray, place: np.ndarray, confidence: np
     band = sizes[:, 1].max()
     y = -layer * (band + np.clip(np.ptp(x) / 25, 34, 60))
     has_open = bool((marks & marks.T).any())
-    caption = "Wider lines have more confidence." + " Orange lines have no known direction." * has_open
+    caption = (
+        "Line width shows confidence, from 0 (a hairline) to 1."
+        + " Orange lines have no known direction." * has_open
+    )
     left, right = (
         -_MARGIN,
         max((x[: len(labels)] + sizes[:, 0] / 2).max(), x.max(), 4.3 * len(caption)) + _MARGIN,

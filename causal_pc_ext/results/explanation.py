@@ -113,6 +113,8 @@ def _direction(record: Record, cause: int, effect: int) -> Iterator[str]:
     orientation = record.orientation
     assert orientation is not None
     tail, head = record.problem.node_of[[cause, effect]]
+    if record.constraints is not None and record.constraints.forbidden[head, tail]:
+        return
     triples, edges = orientation.triples, orientation.graph.edges
     around = np.flatnonzero((triples[:, 2] == head) & (triples[:, :2] == tail).any(axis=1))
     colliders = around[are_colliders(orientation.graph.marks, triples[around])]
@@ -124,5 +126,5 @@ def _direction(record: Record, cause: int, effect: int) -> Iterator[str]:
     rule = orientation.final[edge, int(tail > head)]
     if rule > 0:
         yield f"Directed because {_MEEK_RULES[rule]}"
-    elif record.constraints is None or not record.constraints.forbidden[head, tail]:
+    else:
         yield "Directed by Rule 0, for a collider whose other arrow was later removed"

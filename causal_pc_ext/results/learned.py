@@ -111,7 +111,8 @@ class LearnedGraph(ABC):
 
     def _headline(self) -> str:
         n_directed = sum(not self._marks[b, a] for a, b in self._pairs)
-        return f"{len(self._pairs)} edges ({n_directed} directed) among {len(self.names)} variables"
+        edges = "1 edge" if len(self._pairs) == 1 else f"{len(self._pairs)} edges"
+        return f"{edges} ({n_directed} directed) among {len(self.names)} variables"
 
     def _edge_lines(self, most: int) -> list[str]:
         lines = [

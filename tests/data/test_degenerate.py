@@ -149,3 +149,25 @@ def test_a_follow_up_question_cannot_be_tested_against_its_filter(test):
 def test_a_sentinel_of_any_size_loses_no_edge(test):
     frame = sample("chain")
     assert edge_set(cpx.discover(frame.assign(a=[1e300, *frame.a[1:]]), 0.01, test)) == pairs("a b", "b c")
+
+
+@pytest.mark.parametrize("value", [999, -99, 30])
+def test_one_wild_row_does_not_mislead_the_default(value):
+    frame = sample("chain_2000")[:400].copy()
+    frame.iloc[0] = value
+    result = cpx.discover(frame)
+    assert result.test != "pearson"
+    assert edge_set(result) == pairs("a b", "b c")
+
+
+def test_one_wild_cell_in_a_mixed_table_loses_no_edge():
+    frame = sample("string_column")
+    with pytest.warns(cpx.DataWarning, match="variance of 'a'"):
+        assert edge_set(cpx.discover(frame.assign(a=[9999, *frame.a[1:]]))) == pairs("a b", "b c", "c g")
+
+
+def test_a_full_set_of_dummies_is_a_relation_and_stays_connected():
+    frame = sample("chain")
+    with pytest.warns(cpx.DataWarning, match="among 'a_l', 'a_m', 'a_h'"):
+        result = cpx.discover(pd.get_dummies(frame.assign(a=pd.qcut(frame.a, 3, list("lmh")))))
+    assert edge_set(result) & pairs("b a_l", "b a_h")

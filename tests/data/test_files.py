@@ -27,6 +27,7 @@ def read(tmp_path, text, **options):
     [
         CLEAN,
         EUROPEAN,
+        TABLE.to_csv(),
         TABLE.to_csv(index=False, decimal=","),
         TABLE.to_csv(index=False, sep="\t", na_rep="*"),
         TABLE.to_csv(index=False, sep="|", na_rep="?"),
@@ -55,7 +56,7 @@ def test_every_way_of_saving_gives_one_table(tmp_path, text):
         ("", "fewer than two columns|not a delimited table"),
         ("a,b\n", "no data"),
         (CLEAN.split("\n", 1)[1], "starts with the values"),
-        (TABLE.to_csv(), "Column 1 .* has no name"),
+        (CLEAN.replace("airbag", ""), "Column 2 .* has no name"),
         (CLEAN.encode("cp1252"), "name its encoding"),
         ("a;b\n1,234;5\n999;6\n", "'a'.*decimals or thousands"),
         ("a;b\n1,5;2.5\n0,5;6.25\n", "mixes decimal points"),
@@ -70,5 +71,6 @@ def test_what_is_ambiguous_is_named(tmp_path, text, message):
 def test_options_settle_it(tmp_path):
     assert read(tmp_path, "a;b\n1,234;5\n999;6\n", decimal=".").a.tolist() == [1234, 999]
     assert read(tmp_path, "a;b\n1,234;5\n999;6\n", decimal=",").a.tolist() == [1.234, 999]
+    assert read(tmp_path, "a,b\n9,5\n-999,6\n", missing="-999").a.isna().tolist() == [False, True]
     assert read(tmp_path, "a,b\nNA,5\nEU,6\n", missing=[]).a.tolist() == ["NA", "EU"]
     assert list(read(tmp_path, CLEAN.encode("utf-16"), encoding="utf-16", drop=["income"])) == list(TABLE)[1:]
