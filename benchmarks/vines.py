@@ -111,5 +111,16 @@ def fit_speed():
     }
 
 
+def pretest():
+    """Without the pre-test the fit is the plain one, which is too slow to repeat over many graphs."""
+    truths = [cpx.simulate(30, 500, kind="copula", random_state=seed) for seed in range(12)]
+    yield {
+        f"SHD, `pretest={level}`": sum(
+            cpx.shd(cpx.vine_pc(truth.data, pretest=level), truth) for truth in truths
+        )
+        for level in (0.05, None)
+    }
+
+
 if __name__ == "__main__":
-    main(table_1, random_dags, fit_speed)
+    main(table_1, random_dags, fit_speed, pretest)

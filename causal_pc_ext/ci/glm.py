@@ -187,6 +187,15 @@ def _ordinal(
 
 
 @numeric_kernel
+def poisson_mean(design: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    mean = np.empty(design.shape[1])
+    predict(design, coefficients, mean)
+    for row in range(len(mean)):
+        mean[row] = _exp(mean[row])
+    return mean
+
+
+@numeric_kernel
 def _poisson(
     design: np.ndarray,
     response: np.ndarray,
@@ -194,13 +203,12 @@ def _poisson(
     gradient: np.ndarray,
     information: np.ndarray,
 ) -> float:
-    mean, errors = np.empty(len(response)), np.empty(len(response))
-    predict(design, coefficients, mean)
-    value = 0.0
+    mean, errors, value = poisson_mean(design, coefficients), np.empty(len(response)), 0.0
     for row in range(len(response)):
-        linear, mean[row] = mean[row], _exp(mean[row])
         errors[row] = response[row] - mean[row]
-        value += response[row] * min(linear, _LARGEST_LINEAR) - mean[row]
+        value -= mean[row]
+    for i in range(len(design)):
+        value += coefficients[i] * dot(design[i], response)
     for i in range(len(design)):
         gradient[i] = dot(design[i], errors)
     weighted_gram(design, mean, information)

@@ -9,7 +9,7 @@ from ..data.table import Table
 from .base import Outcome
 from .dummies import DummyTest
 from .fitting import cached, with_intercept
-from .glm import MULTINOMIAL, ORDINAL, POISSON, fit, refit
+from .glm import MULTINOMIAL, ORDINAL, POISSON, fit, poisson_mean, refit
 from .linalg import inverse_factor
 from .regression import RegressionTest, combine, overdispersion
 from .tails import log_chi2_tail
@@ -64,7 +64,7 @@ class MixedTest(RegressionTest):
         if math.isnan(ratio) or n_added == 0:
             return linear
         if model == POISSON:
-            inflation = overdispersion(null.response, np.exp(np.minimum(coefficients @ design, 40)), width)
+            inflation = overdispersion(null.response, poisson_mean(design, coefficients), float(width))
         else:
             inflation = _small_sample_inflation(n_rows, width - self.widths[predictor], n_added, n_logits)
         df = float(n_logits * n_added)

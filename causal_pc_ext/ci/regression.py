@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..data.table import Table
+from ..jit import numeric_kernel
 from .base import UNTESTABLE, Outcome
 from .dummies import Expanded
 from .fitting import FittingTest
@@ -37,6 +38,7 @@ def combine(*directions: Outcome) -> Outcome:
     return strongest._replace(log_p=min(math.log(2) + strongest.log_p, weakest.log_p))
 
 
+@numeric_kernel
 def overdispersion(counts: np.ndarray, mean: np.ndarray, n_parameters: float) -> float:
     """Pearson's estimate where it is clearly above 1, and otherwise 1.
 
@@ -44,6 +46,7 @@ def overdispersion(counts: np.ndarray, mean: np.ndarray, n_parameters: float) ->
     dependence everywhere.
     """
     df = max(len(counts) - n_parameters, 1)
-    errors = counts - mean
-    estimate = float(errors @ (errors / np.maximum(mean, 1e-8))) / df
+    estimate = 0.0
+    for row in range(len(counts)):
+        estimate += (counts[row] - mean[row]) ** 2 / (max(mean[row], 1e-8) * df)
     return estimate if estimate > 1 + 2.5 * math.sqrt(2 / df) else 1.0

@@ -3,8 +3,11 @@
 import itertools
 import math
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple
 
+import joblib
 import numpy as np
 import pyvinecopulib as pv
 from scipy.sparse import coo_array, csgraph
@@ -36,7 +39,8 @@ def select_vine(
     trees: list[list[Link]] = []
     for _ in range(size - 1 if isinstance(truncate, bool) else min(truncate, size - 1)):
         edges = _strongest_tree(nodes, as_path=dvine and not trees)
-        tree = [_link(nodes, a, b, tau, fit) for a, b, tau in edges]
+        with ThreadPoolExecutor(joblib.cpu_count()) as threads:  # a t fit is slow, and releases the GIL
+            tree = list(threads.map(partial(_link, nodes, fit), *zip(*edges, strict=True)))
         if truncate is True and trees and not _gains(nodes, tree):
             break
         nodes = tree
@@ -81,7 +85,7 @@ def _strongest_tree(nodes: list[Link], as_path: bool) -> list[tuple[int, int, fl
     return [(a, b, taus[a, b]) for a, b in pairs]
 
 
-def _link(nodes: list[Link], a: int, b: int, tau: float, fit: PairFitter) -> Link:
+def _link(nodes: list[Link], fit: PairFitter, a: int, b: int, tau: float) -> Link:
     arguments = _arguments(nodes[a], nodes[b])
     (i, first), (j, second) = arguments.items()
     copula = fit(first, second, tau)
