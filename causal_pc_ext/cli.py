@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import io
 import os
 import re
 import sys
@@ -31,6 +32,8 @@ class _Parser(argparse.ArgumentParser):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every console has arrows and accents
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", DataWarning)
