@@ -234,8 +234,9 @@ def test_bad_groups(options, message):
 def test_galton_and_credit_approval_need_no_recoding():
     heights = cpx.discover(pd.read_csv(public("galton.tsv"), sep="\t"), groups="family")
     assert edge_set(heights) == pairs("father Height", "mother Height", "Gender Height")
-    with pytest.warns(cpx.DataWarning, match="'A5' copies 'A4'"):
+    with pytest.warns(cpx.DataWarning, match="'A5' copies 'A4'|variance of 'A15',") as caught:
         credit = cpx.discover(
             pd.read_csv(public("credit-approval.tsv"), sep="\t", na_values="*"), show_progress=False
         )
+    assert len(caught) == 2
     assert frozenset(("A9", "A16")) in edge_set(credit)
