@@ -17,6 +17,12 @@ import causal_pc_ext as cpx
 warnings.simplefilter("ignore")
 
 NETWORKS = ["alarm", "hailfinder", "insurance"]
+TABLES = {
+    file.split(".")[0]: file
+    for file in (
+        "auto-mpg.tsv", "credit-approval.tsv", "galton.tsv", "hitters.tsv", "hsb82.csv.gz", "respiratory.csv", "sachs.tsv", "seoul-bike.tsv.gz", "adult.tsv.gz", "bfi.csv.gz", "myocardial.tsv.gz",
+    )
+}
 # Variables, rows, mean neighbours.
 GRID = [
     (50, 200, 3),
@@ -66,6 +72,23 @@ def andrey_graph(values, method="pc", **options):
     if method == "pc":
         options["alpha"] = 0.01
     return getattr(andrey, method)(values, **options).structure.to_numpy() == 1
+
+
+def for_andrey(frame):
+    """A table's complete rows as numbers, and the options of Andrey's best test for them."""
+    frame = frame.dropna()
+    coded = [j for j, (_, cells) in enumerate(frame.items()) if cells.dtype.kind == "O" or cells.nunique() <= 10]
+    columns = [pd.factorize(c, sort=True)[0] if j in coded else c for j, (_, c) in enumerate(frame.items())]
+    values = np.column_stack(columns).astype(float)
+    if 0 < len(coded) < frame.shape[1]:
+        return values, {"indep_test": "degen_gauss", "categorical": coded}
+    return values, {"indep_test": "gsq" if coded else "fisherz"}
+
+
+def public_table(name):
+    """One of `TABLES`, without its identifiers."""
+    frame = pd.read_csv(public(TABLES[name]), sep="\t" if ".tsv" in TABLES[name] else ",", na_values="*")
+    return frame.drop(columns={"myocardial": "C1", "galton": "family", "hsb82": "school", "respiratory": "subject"}.get(name, []))
 
 
 def r_numbers(script, values):

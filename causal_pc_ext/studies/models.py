@@ -49,7 +49,7 @@ def _propagate(
     return noise.T
 
 
-def _standardised(column: np.ndarray) -> np.ndarray:
+def standardised(column: np.ndarray) -> np.ndarray:
     return (column - column.mean()) / (column.std() or 1.0)
 
 
@@ -68,7 +68,7 @@ def gaussian(
     """
     check_choice("noise", noise, _NOISES)
     errors = _NOISES[noise](rng, (len(weights), n_rows))
-    values = _propagate(weights, errors, lambda _, column: _standardised(column) if standardise else column)
+    values = _propagate(weights, errors, lambda _, column: standardised(column) if standardise else column)
     wild = rng.choice(n_rows, round(contamination * n_rows), replace=False)
     if len(wild):
         values[wild] += 10 * values.std(axis=0) * rng.standard_normal((len(wild), len(weights)))
@@ -80,8 +80,8 @@ def nonlinear(weights: np.ndarray, n_rows: int, rng: np.random.Generator) -> Dra
     values = rng.standard_normal((len(weights), n_rows))
     for child, parent in np.argwhere(weights.T):
         # Squares of squares would leave a few rows with all the variance.
-        curve = _CURVES[rng.integers(len(_CURVES))](np.clip(_standardised(values[parent]), -3, 3))
-        values[child] += (weights[parent, child] + np.sign(weights[parent, child]) / 2) * _standardised(curve)
+        curve = _CURVES[rng.integers(len(_CURVES))](np.clip(standardised(values[parent]), -3, 3))
+        values[child] += (weights[parent, child] + np.sign(weights[parent, child]) / 2) * standardised(curve)
     return Drawn(values.T)
 
 
@@ -108,7 +108,7 @@ def copula(
     )
 
 
-def _cut(column: np.ndarray, n_levels: int, rng: np.random.Generator) -> np.ndarray:
+def cut(column: np.ndarray, n_levels: int, rng: np.random.Generator) -> np.ndarray:
     """Levels 0, 1, … of random shares, each at least 15%."""
     shares = 0.15 + (1 - 0.15 * n_levels) * rng.dirichlet(np.ones(n_levels))
     return np.searchsorted(np.quantile(column, np.cumsum(shares)[:-1]), column)
@@ -118,7 +118,7 @@ def _with_levels(
     weights: np.ndarray, noise: np.ndarray, levels: np.ndarray, rng: np.random.Generator
 ) -> dict[int, Any]:
     values = _propagate(
-        weights, noise, lambda v, column: _cut(column, levels[v], rng) if levels[v] else column
+        weights, noise, lambda v, column: cut(column, levels[v], rng) if levels[v] else column
     )
     return {
         v: pd.Categorical(column.astype(int), ordered=levels[v] > 2) if levels[v] else column

@@ -11,7 +11,10 @@ import pandas as pd
 from ..errors import DataError, check_choice
 from ..graph.pdag import is_dag, topological_order
 from ..results.scoring import cpdag
+from . import realistic
 from .models import MODELS
+
+_KINDS = MODELS | realistic.FAMILIES
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,14 +59,16 @@ def simulate(
     kind : str
         The model, each with options of its own (see `studies.models`): "gaussian", "nonlinear", "copula",
         "mixed", "categorical" or "clustered". Weights are uniform on ±[0.1, 1], and positive for "copula".
+        Tables that look like real ones have weights on ±[0.25, 0.8]: "normal", "skewed", "clinic", "curved",
+        "curved_clinic", "interactions", "survey" and "outliers".
     graph : "random", "hubs" or a DataFrame
         Every forward pair is equally likely, or well-connected variables attract more children. Or give
         the weights, as in `Simulation.weights`, in place of `n_variables` and `neighbours`.
     """
-    check_choice("kind", kind, MODELS)
+    check_choice("kind", kind, _KINDS)
     for option in options:
         check_choice(
-            f"option for {kind!r} data,", option, list(inspect.signature(MODELS[kind]).parameters)[3:]
+            f"option for {kind!r} data,", option, list(inspect.signature(_KINDS[kind]).parameters)[3:]
         )
     if n_variables < 2 or n_samples < 1 or neighbours < 0:
         raise ValueError("simulate needs at least 2 variables and 1 row, and neighbours of 0 or more.")
@@ -80,9 +85,10 @@ def simulate(
         check_choice("graph", graph, _GRAPHS)
         dag = _GRAPHS[graph](n_variables, neighbours, rng)
         signs = 1.0 if kind == "copula" else rng.choice([-1.0, 1.0], dag.shape)
-        weights, order = dag * rng.uniform(0.1, 1.0, dag.shape) * signs, rng.permutation(n_variables)
+        sizes = rng.uniform(*(realistic.WEIGHTS if kind in realistic.FAMILIES else (0.1, 1.0)), dag.shape)
+        weights, order = dag * sizes * signs, rng.permutation(n_variables)
         names = [f"X{number}" for number in range(1, n_variables + 1)]
-    drawn = MODELS[kind](weights, n_samples, rng, **options)
+    drawn = _KINDS[kind](weights, n_samples, rng, **options)
 
     def shuffled(columns: Any) -> pd.DataFrame:
         return pd.DataFrame(columns).iloc[:, order].set_axis(names, axis=1)
