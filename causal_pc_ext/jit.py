@@ -8,7 +8,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import overload, register_jitable
+from numba.core import cgutils
+from numba.extending import intrinsic, overload, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -44,6 +45,38 @@ def pasted_step(function: Function) -> Function:
     a layer around a large callee, which LLVM would optimise once more.
     """
     return cast(Function, numba.njit(inline="always")(function))
+
+
+def inner_kernel(function: Function) -> Function:
+    """A kernel that only compiled code calls. It needs no wrapper for Python, which is slow to compile."""
+    return cast(Function, numba.njit(cache=True, no_cpython_wrapper=True, **OPTIONS)(function))
+
+
+def address_of(compiled: Any, *examples: Any) -> int:
+    """Compile a kernel for arguments like these, and return where its code is, for `call_at`."""
+    types = tuple(map(numba.typeof, examples))
+    compiled.compile(types)
+    result = compiled.overloads[types]
+    return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
+
+
+@intrinsic
+def call_at(_: Any, address: Any, like: Any, arguments: Any) -> Any:
+    """In compiled code, call the kernel at an address. Its result has the type of `like`.
+
+    An ordinary call makes numba copy the callee into the caller and optimise it again, at every level. For a
+    large kernel that takes several times as long as compiling it did.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        convention, types = context.call_conv, tuple(arguments)
+        callee = builder.inttoptr(values[0], convention.get_function_type(like, types).as_pointer())
+        status, result = convention.call_function(builder, callee, like, types, cgutils.unpack_tuple(builder, values[2]))
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return result
+
+    return like(address, like, arguments), emit
 
 
 class Dispatch:

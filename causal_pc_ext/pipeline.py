@@ -18,6 +18,7 @@ from .search.constraints import Constraints
 from .search.knowledge import Knowledge
 from .search.phases import Search
 from .search.runner import Runner
+from .search.skeleton import METHODS
 
 AnyKnowledge: TypeAlias = Knowledge | BackgroundKnowledge | str | os.PathLike[str] | None
 
@@ -51,12 +52,12 @@ def discover(
     indep_test : str, CIT_Base or callable
         One of our names, any name that causal-learn knows, or `(x, y, condition_set) -> p` on column
         positions. "auto" chooses from the data.
-    skeleton : "ordered" or "stable"
-        The paper's third heuristic, which needs fewer tests, or PC-stable.
+    skeleton : "ordered", "exhaustive" or "stable"
+        The paper's third heuristic with a bound on each pair's tests, the same with none, or PC-stable.
     colliders : "maxp" or "sepset"
         Weigh many conditioning sets and return a valid CPDAG, or follow the paper's Rule 0.
     refine : bool
-        Then repair PC's errors with a score-based search. For correlation, categorical and mixed tests.
+        Then repair PC's errors with a score-based search. For additive, correlation, categorical and mixed tests.
     knowledge : Knowledge, causal-learn's BackgroundKnowledge, or the path of a Tetrad knowledge file
     max_k : int, optional
         The largest conditioning set.
@@ -121,7 +122,7 @@ def skeleton_phase(
     """`discover`, up to the undirected graph."""
     if not isinstance(alpha, Real) or not 0 < alpha < 1:
         raise DataError(f"alpha must lie strictly between 0 and 1, such as 0.01; got {alpha!r}.")
-    check_choice("value for skeleton,", skeleton, ("ordered", "stable"))
+    check_choice("value for skeleton,", skeleton, METHODS)
     check_count("random_state", random_state)
     problem = prepare(
         data,
@@ -137,8 +138,8 @@ def skeleton_phase(
     search = new_search(problem, knowledge, max_k, n_jobs, show_progress)
     if refine:
         search.score = score_of(problem, alpha)  # before the search, so that a refusal is quick
-    record = Record(problem, alpha, search.constraints, *search.skeleton(alpha, skeleton == "stable"))
-    _warn_of_untestable(record)
+    record = Record(problem, alpha, search.constraints, *search.skeleton(alpha, skeleton))
+    _warn_of_doubtful_edges(record)
     return search, record
 
 
@@ -170,11 +171,15 @@ def _constraints(knowledge: AnyKnowledge, problem: Problem) -> Constraints | Non
     return knowledge.constraints(names).select(problem.column_of)
 
 
-def _warn_of_untestable(record: Record) -> None:
-    pairs = record.skeleton.pairs[record.skeleton.no_evidence]
-    if len(pairs):
-        named = sorted((tuple(sorted(map(record.name_of, pair), key=str)) for pair in pairs), key=str)
+def _warn_of_doubtful_edges(record: Record) -> None:
+    if untestable := record.named_pairs(record.skeleton.no_evidence):
         warn(
-            f"Untestable, for want of shared rows or of a fit: {listing(named)}. No evidence is not "
+            f"Untestable, for want of shared rows or of a fit: {listing(untestable)}. No evidence is not "
             "independence, so these edges stay. Drop one column of each pair, or add rows."
+        )
+    if abridged := record.named_pairs(record.skeleton.abridged):
+        warn(
+            f"Too many neighbours to try every conditioning set for {listing(abridged, most=6)}. The most "
+            "promising sets did not separate them, so these edges stay (see .abridged). A hidden common cause "
+            "is the usual reason. skeleton='exhaustive' tries all sets, which can take very long."
         )

@@ -56,7 +56,7 @@ def bootstrap(
     )
     table = whole._record.problem.table
     options = options | {"alpha": alpha, "indep_test": whole.test, "random_state": random_state}
-    options |= {"node_names": table.names if table.named else None, "types": table.types.tolist()}
+    options |= {"node_names": table.names if table.named else None, "types": list(whole.types.values())}
     options.pop("groups", None)
 
     seeds = np.random.SeedSequence(random_state).spawn(n_resamples)

@@ -9,6 +9,7 @@ from ..data.table import Table
 from ..data.types import Reads
 from ..errors import unknown
 from . import correlation, distance, from_matrix, permuted_counts, robust, scored
+from .additive.test import AdditiveTest
 from .base import IndependenceTest
 from .counts import CountTest, Formula
 from .dummies import DummyTest
@@ -37,6 +38,7 @@ TESTS = {
     "distance": Entry(distance.distance),
     "g2": Entry(permuted_counts.g2, "categories"),
     "categorical": Entry(partial(CountTest, formula=Formula.MOMENTS), "categories"),
+    "additive": Entry(AdditiveTest, "types"),
     "mixed": Entry(partial(MixedTest, symmetric=True), "types"),
     "mixed_fast": Entry(partial(MixedTest, symmetric=False), "types"),
     "mixed_linear": Entry(DummyTest, "types"),

@@ -99,7 +99,7 @@ def fisherz(table: Table) -> CorrelationTest:
 
 @evaluates(Correlations)
 @kernel
-def _test(state: Correlations, x: int, y: int, given: np.ndarray, floor: float) -> Outcome:
+def test_correlation(state: Correlations, x: int, y: int, given: np.ndarray, floor: float) -> Outcome:
     moments = residual_moments(state.matrix, x, y, given, state.scratch)
     return judge(moments, state.rows, len(given), state.reference, floor)
 

@@ -69,7 +69,7 @@ def n_log_n(n_rows: int) -> np.ndarray:
 
 @evaluates(Counts)
 @kernel
-def _test(state: Counts, x: int, y: int, given: np.ndarray, floor: float) -> Outcome:
+def test_counts(state: Counts, x: int, y: int, given: np.ndarray, floor: float) -> Outcome:
     data, sums = state.data, state.sums
     _sum_over_strata(state, x, y, given)
     statistic, df, rows = max(sums[_STATISTIC], 0.0), sums[_MEAN], int(sums[_ROWS])

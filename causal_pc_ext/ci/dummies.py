@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.limits import FEWEST_SHARED_ROWS, MOST_VARIABLES
-from ..data.linear import EXACT, correlation_matrix
+from ..data.linear import EXACT, correlation_matrix, eliminate, gather
 from ..data.outliers import without_wild_cells
 from ..data.table import Table
 from ..errors import DataError, listing
@@ -85,15 +85,15 @@ class DummyTest(CompiledTest):
 @evaluates(Dummies)
 @kernel
 def _test(state: Dummies, x: int, y: int, given: np.ndarray, floor: float) -> Outcome:
-    size = choose(state, x, y, given)
-    gather(state, size)
+    size = _choose(state, x, y, given)
+    gather(state.matrix, state.chosen, size, state.block[0])
     return _wilks(state, x, y, size, state.rows)
 
 
 @evaluates(GappyDummies)
 @kernel
 def _test_with_gaps(state: GappyDummies, x: int, y: int, given: np.ndarray, floor: float) -> Outcome:
-    size, rows, gappy = choose(state.complete, x, y, given), state.complete.rows, False
+    size, rows, gappy = _choose(state.complete, x, y, given), state.complete.rows, False
     for column in state.part.chosen[:size]:
         gappy |= state.columns.gappy[column]
     if gappy:
@@ -107,15 +107,15 @@ def _test_with_gaps(state: GappyDummies, x: int, y: int, given: np.ndarray, floo
         if rows < FEWEST_SHARED_ROWS or not (varies_x and varies_y):
             return UNTESTABLE
     else:
-        gather(state.complete, size)
+        gather(state.complete.matrix, state.complete.chosen, size, state.complete.block[0])
     return _wilks(state.complete, x, y, size, rows)
 
 
 @inline_step
-def choose(state: Dummies, x: int, y: int, given: np.ndarray) -> int:
-    """List the expanded columns of `given`, x and y, in that order, and return their number. x may be y."""
+def _choose(state: Dummies, x: int, y: int, given: np.ndarray) -> int:
+    """List the expanded columns of `given`, x and y, in that order, and return their number."""
     size = 0
-    for i in range(len(given) + 1 + (x != y)):
+    for i in range(len(given) + 2):
         variable = given[i] if i < len(given) else x if i == len(given) else y
         for column in range(state.start[variable], state.start[variable + 1]):
             state.chosen[size] = column
@@ -123,40 +123,19 @@ def choose(state: Dummies, x: int, y: int, given: np.ndarray) -> int:
     return size
 
 
-@inline_step
-def gather(state: Dummies, size: int) -> None:
-    for i in range(size):
-        for j in range(i + 1):
-            state.block[0, i, j] = state.matrix[state.chosen[i], state.chosen[j]]
-
-
 @step
-def eliminate(block: np.ndarray, first: int, last: int, size: int) -> int:
-    """Regress columns first…last out of the later ones. Returns how many were not already determined."""
-    rank = 0
-    for i in range(first, last):
-        if block[i, i] > EXACT:
-            rank += 1
-            for j in range(i + 1, size):
-                slope = block[j, i] / block[i, i]
-                for other in range(i + 1, j + 1):
-                    block[j, other] -= slope * block[other, i]
-    return rank
-
-
-@step
-def log_lambda(state: Dummies, x: int, y: int, size: int) -> tuple[float, int, int, int]:
+def _log_lambda(state: Dummies, x: int, y: int, size: int) -> tuple[float, int, int, int]:
     """log Λ for the chosen block, and the ranks of the given columns, and of x and y beyond them."""
     with_x, without_x = state.block[0], state.block[1]
     first_y = size - (state.start[y + 1] - state.start[y])
     first_x = first_y - (state.start[x + 1] - state.start[x])
-    rank_given = eliminate(with_x, 0, first_x, size)
+    rank_given = eliminate(with_x, 0, first_x, size, size)
     for i in range(first_y, size):
-        for j in range(first_y, i + 1):
+        for j in range(i, size):
             without_x[i, j] = with_x[i, j]
-    rank_y = eliminate(without_x, first_y, size, size)
-    rank_x = eliminate(with_x, first_x, first_y, size)
-    eliminate(with_x, first_y, size, size)
+    rank_y = eliminate(without_x, first_y, size, size, size)
+    rank_x = eliminate(with_x, first_x, first_y, size, size)
+    eliminate(with_x, first_y, size, size, size)
     total = 0.0
     for i in range(first_y, size):
         if without_x[i, i] > EXACT:
@@ -166,7 +145,7 @@ def log_lambda(state: Dummies, x: int, y: int, size: int) -> tuple[float, int, i
 
 @step
 def _wilks(state: Dummies, x: int, y: int, size: int, rows: int) -> Outcome:
-    log_ratio, k, q, m = log_lambda(state, x, y, size)
+    log_ratio, k, q, m = _log_lambda(state, x, y, size)
     error_df = rows - 1 - k - q
     if error_df < m + 1 or (q == 0 and state.is_numeric[x]) or (m == 0 and state.is_numeric[y]):
         return UNTESTABLE

@@ -15,6 +15,8 @@ from ..data.screening import Screened, screen, unscreened, warn_of_degenerate
 from ..data.table import Table
 from ..data.types import Types
 from ..errors import DataError
+from .additive.test import AdditiveTest
+from .additive.treatment import Treatment
 from .auto import choose_test
 from .base import UNTESTABLE, IndependenceTest, Outcome
 from .catalog import ALL_TESTS, Entry, build_test
@@ -30,6 +32,7 @@ class Problem:
     test: IndependenceTest
     test_name: str
     reason: str | None  # why "auto" chose the test
+    scale: str  # on which the test reads numbers, unless its treatment says otherwise
 
     @cached_property
     def column_of(self) -> np.ndarray:
@@ -40,6 +43,13 @@ class Problem:
     @cached_property
     def node_of(self) -> np.ndarray:
         return np.argsort(self.column_of)
+
+    @cached_property
+    def treatment(self) -> Treatment:
+        """How the test reads each of the caller's columns."""
+        if isinstance(self.test, AdditiveTest):
+            return self.test.treatment.within(self.table, self.screened.searched)
+        return Treatment.plain(self.table)
 
     @cached_property
     def _searched_node(self) -> dict[int, int]:
@@ -97,19 +107,18 @@ def prepare(
         screened = unscreened(table)  # a placeholder, as causal-learn's d-separation oracle is given
     else:
         screened = screen(table, by_rank=entry is not None and entry.by_rank)
-    reason = None
+    reason = treated = None
     if entry is None:
-        test_name, reason = choose_test(screened.table)
+        test_name, reason, treated = choose_test(screened.table)
         entry = ALL_TESTS[test_name]
-        screened = screen(table, by_rank=True) if entry.by_rank else screened
     if table.groups is not None and not entry.takes_groups:
         raise DataError(
             f"The test {test_name!r} takes rows as independent. With groups, use 'gee' or 'glmm'."
         )
     run: dict[str, Any] = {"alpha": alpha, "seed": seed, "whole": table, "searched": screened.searched}
-    run["other_options"] = other_options
+    run |= {"other_options": other_options, "treated": treated}
     if len(screened.table) == 0:
         entry, options = Entry(lambda table: CorrelationTest(np.empty((0, 0)), table.n_rows)), {}
     test = build_test(test_name, entry, screened.table, options, run)
     warn_of_degenerate(table, screened)
-    return Problem(table, screened, test, test_name, reason)
+    return Problem(table, screened, test, test_name, reason, "ranks" if entry.by_rank else "values")

@@ -7,12 +7,13 @@ import numpy as np
 from scipy import special
 
 from ..data.counts import Coded, Tally, fill_table, new_tally
-from ..data.linear import EXACT, residual_moments
+from ..data.linear import EXACT, eliminate, gather, residual_moments
 from ..errors import DataError, listing
 from ..jit import Dispatch, kernel, step
+from .additive.test import AdditiveTest
 from .correlation import CorrelationTest
 from .counts import CountTest
-from .dummies import Dummies, DummyTest, choose, eliminate, gather
+from .dummies import DummyTest
 from .problem import Problem
 
 MOST_PARENTS = 24
@@ -36,9 +37,17 @@ class GaussianScore(NamedTuple):
     scratch: np.ndarray
 
 
-class DummyScore(NamedTuple):
-    dummies: Dummies
+class BlockScore(NamedTuple):
+    """Variable v has the terms `terms[start[v]:start[v + 1]]`. As a child, only its first `n_main` count."""
+
+    matrix: np.ndarray
+    rows: int
+    terms: np.ndarray
+    start: np.ndarray
+    n_main: np.ndarray
     penalty: np.ndarray  # by the degrees of freedom of an edge
+    chosen: np.ndarray  # scratch
+    block: np.ndarray
 
 
 class TableScore(NamedTuple):
@@ -53,9 +62,9 @@ def score_of(problem: Problem, alpha: float) -> Any:
     table, names = problem.screened.table, problem.table.names
     # Mixed and permutation tests are built on a closed-form test of their family.
     test, level = getattr(problem.test, "closed_form", problem.test), alpha / max(len(table), 1)
-    if not isinstance(test, CorrelationTest | CountTest | DummyTest):
+    if not isinstance(test, CorrelationTest | CountTest | DummyTest | AdditiveTest):
         raise ValueError(
-            f"refine=True needs a correlation, categorical or mixed test, and {problem.test_name!r} has no score"
+            f"refine=True needs an additive, correlation, categorical or mixed test, and {problem.test_name!r} has no score"
             f"{f' (chosen because {problem.reason})' if problem.reason else ''}. Leave refine out, or name "
             "another test, such as 'normal_scores'."
         )
@@ -77,8 +86,19 @@ def score_of(problem: Problem, alpha: float) -> Any:
         )
     if isinstance(test, CountTest):
         return TableScore(test.data, new_tally(test.data), test.n_log_n, 2 * math.log(len(table)))
-    df = np.arange(np.diff(test.expanded.start).max() ** 2 + 1)
-    return DummyScore(test.new_state(MOST_PARENTS + 1), special.chdtri(np.maximum(df, 1), level))  # type: ignore[arg-type]
+    if isinstance(test, DummyTest):
+        n_main = np.diff(test.expanded.start)
+        return _block_score(test.matrix, test.rows, np.arange(len(test.matrix)), n_main, n_main, level)
+    terms = np.argsort(test.terms.column_of[:-1], kind="stable")
+    return _block_score(test.matrix, test.rows, terms, 1 + np.diff(test.terms.further), test.blocks.n_main, level)
+
+
+def _block_score(
+    matrix: np.ndarray, rows: int, terms: np.ndarray, widths: np.ndarray, n_main: np.ndarray, level: float
+) -> BlockScore:
+    start, size = np.append(0, np.cumsum(widths)), int(np.sort(widths)[-MOST_PARENTS - 3 :].sum())
+    penalty = special.chdtri(np.maximum(np.arange(widths.max() * n_main.max() + 1), 1), level)
+    return BlockScore(matrix, rows, terms, start, n_main, penalty, np.empty(size, np.int64), np.empty((size, size)))
 
 
 @scores(GaussianScore)
@@ -94,21 +114,24 @@ def _gaussian(state: GaussianScore, child: int, parents: np.ndarray) -> float:
     )
 
 
-@scores(DummyScore)
+@scores(BlockScore)
 @kernel
-def _degenerate_gaussian(state: DummyScore, child: int, parents: np.ndarray) -> float:
-    dummies, start = state.dummies, state.dummies.start
-    width, block = start[child + 1] - start[child], dummies.block[0]
-    size = choose(dummies, child, child, parents)
-    if 3 * (size - width) > dummies.rows:
-        return -math.inf
-    gather(dummies, size)
-    eliminate(block, 0, size, size)
-    score = 0.0
-    for i in range(size - width, size):
-        score -= dummies.rows * math.log(max(block[i, i], EXACT))
+def _degenerate_gaussian(state: BlockScore, child: int, parents: np.ndarray) -> float:
+    start, width, size, score = state.start, state.n_main[child], 0, 0.0
     for parent in parents:
         score -= state.penalty[width * (start[parent + 1] - start[parent])]
+        for term in state.terms[start[parent] : start[parent + 1]]:
+            state.chosen[size] = term
+            size += 1
+    if 3 * size > state.rows:
+        return -math.inf
+    for term in state.terms[start[child] : start[child] + width]:
+        state.chosen[size] = term
+        size += 1
+    gather(state.matrix, state.chosen, size, state.block)
+    eliminate(state.block, 0, size, size, size)
+    for i in range(size - width, size):
+        score -= state.rows * math.log(max(state.block[i, i], EXACT))
     return score
 
 

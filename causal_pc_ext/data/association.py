@@ -11,7 +11,10 @@ from scipy import stats
 
 from ..jit import kernel
 from .counts import Coded, Tally, fill_table, margins, mean_square_contingency, new_tally
+from .sums import explained_shares
 from .table import Table
+
+_BLOCK_CELLS = 2**22
 
 
 def association(table: Table) -> np.ndarray:
@@ -19,18 +22,16 @@ def association(table: Table) -> np.ndarray:
     categorical, numeric = np.flatnonzero(table.levels), np.flatnonzero(table.levels == 0)
     if len(categorical) == 0:
         return table.correlation
-    matrix = np.eye(len(table))
+    matrix = table.correlation.copy() if len(numeric) else np.eye(len(table))
     tally, totals = new_tally(table.coded), np.empty((2, 256), dtype=np.int64)
     for x in categorical.tolist():
         _contingencies(table.coded, tally, x, categorical, totals, matrix)
-    if len(numeric):
-        numbers = table.select(numeric)
-        matrix[np.ix_(numeric, numeric)] = numbers.correlation
-        values = np.nan_to_num(numbers.standardised())
+    width = max(1, _BLOCK_CELLS // table.n_rows)
+    for first in range(0, len(numeric), width):
+        part = numeric[first : first + width]
+        values = np.nan_to_num(table.select(part).standardised(), copy=False)
         for x in categorical.tolist():
-            members = table.codes[x] == np.arange(table.levels[x])[:, None]
-            between = ((values @ members.T) ** 2 / members.sum(axis=1)).sum(axis=1)
-            matrix[x, numeric] = matrix[numeric, x] = np.sqrt(between / table.n_rows)
+            matrix[x, part] = matrix[part, x] = np.sqrt(explained_shares(table.codes[x], table.levels[x], values))
     return matrix
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from ..jit import inline_step, step
+from ..jit import inline_step, inner_kernel, step
 
 _MOST_BITSET_LEVELS = 16  # keeps the bitsets within twice the size of the codes
 _MOST_BITSET_CELLS = 128  # a cell costs one pass over n / 64 words, and all cells cost one pass over n rows
@@ -51,7 +51,7 @@ def new_tally(data: Coded) -> Tally:
     )
 
 
-@step
+@inner_kernel
 def fill_table(data: Coded, tally: Tally, x: int, y: int, given: np.ndarray) -> int:
     """Count `tally.cells[stratum, x, y]`, and return the number of strata: 0 if there is no room.
 

@@ -62,6 +62,7 @@ class Correlation:
             high=np.ones(size),
             missing=np.zeros(size, dtype=np.int64),
             levels=np.zeros(size, dtype=np.int64),
+            maybe_ordered=np.zeros(size, dtype=bool),
             codes=np.empty((size, 0), dtype=np.uint8),
         )
         vars(table)["correlation"] = self.matrix

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..jit import inline_step, kernel
+from ..jit import inline_step, inner_kernel, kernel
 
 # A column with less than this share of its variance left is a linear function of the others.
 EXACT = 1e-10
@@ -26,15 +26,20 @@ def correlation_matrix(values: np.ndarray, low: np.ndarray, high: np.ndarray) ->
     return products
 
 
-def pairwise_correlation(standardised: np.ndarray) -> np.ndarray:
-    """Correlations of (columns, rows) with NaN, each from the pair's shared rows; 0 if it has none."""
-    observed = ~np.isnan(standardised)
-    values, mask = np.where(observed, standardised, 0.0), observed.astype(float)
-    shared = np.maximum(mask @ mask.T, 1.0)
-    sums = values @ mask.T
-    squares = (values * values) @ mask.T - sums * sums / shared
-    squares[squares < EXACT] = np.inf
-    matrix = (values @ values.T - sums * sums.T / shared) / np.sqrt(squares * squares.T)
+def pairwise_correlation(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """As `correlation_matrix`, with NaN: each is from the pair's shared rows, and 0 if it has none."""
+    shared, sums, squares, products = np.zeros((4, len(low), len(low)))
+    for block in _blocks_near_zero(values, low, high):
+        observed = ~np.isnan(block)
+        filled, mask = np.where(observed, block, 0.0), observed.astype(float)
+        shared += mask.T @ mask
+        sums += filled.T @ mask
+        products += filled.T @ filled
+        squares += np.square(filled, out=filled).T @ mask
+    means = sums / np.maximum(shared, 1.0)
+    left = squares - sums * means
+    spread = np.sqrt(np.where(left > EXACT * squares, left, np.inf))
+    matrix = (products - sums * means.T) / (spread * spread.T)
     np.fill_diagonal(matrix, 1.0)
     return matrix
 
@@ -101,3 +106,28 @@ def residual_moments(
         variance_y -= with_y * with_y * inverse
         covariance -= with_x * with_y * inverse
     return variance_x, variance_y, covariance
+
+
+@inline_step
+def gather(matrix: np.ndarray, chosen: np.ndarray, size: int, block: np.ndarray) -> None:
+    """Copy the products among `chosen[:size]` to the upper triangle of `block`."""
+    for i in range(size):
+        for j in range(i, size):
+            block[i, j] = matrix[chosen[i], chosen[j]]
+
+
+@inner_kernel
+def eliminate(block: np.ndarray, first: int, last: int, height: int, width: int) -> int:
+    """Regress the terms `first:last` out of the later ones, in an upper triangle of `height` × `width`.
+
+    Returns how many of them were not already determined.
+    """
+    rank = 0
+    for i in range(first, last):
+        if block[i, i] > EXACT:
+            rank += 1
+            for j in range(i + 1, height):
+                slope, source, target = block[i, j] / block[i, i], block[i, j:width], block[j, j:width]
+                for other in range(len(source)):
+                    target[other] -= slope * source[other]
+    return rank

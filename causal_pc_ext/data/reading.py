@@ -55,6 +55,7 @@ def read_table(
         high=high,
         missing=missing,
         levels=np.where(is_coded, coding.levels, 0),
+        maybe_ordered=is_coded & (kinds == "nominal") & (declared == "") & (implied == ""),
         codes=coding.codes,
         groups=clusters,
     )
@@ -111,12 +112,11 @@ def _numeric_matrix(data: Any, names: tuple[Hashable, ...], declared: np.ndarray
     kinds = set(data.dtypes) if isinstance(data, pd.DataFrame) else {data.dtype}
     if all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in kinds):
         return np.asarray(data), implied
-    columns = [
-        to_column(name, cells, kind in CATEGORICAL)
-        for name, kind, (_, cells) in zip(names, declared, pd.DataFrame(data).items(), strict=True)
-    ]
-    implied[:] = [column.kind or "" for column in columns]
-    return np.array([column.values for column in columns]).T, implied
+    values = np.empty(data.shape, order="F")
+    for position, (_, cells) in enumerate(pd.DataFrame(data, copy=False).items()):
+        values[:, position], kind = to_column(names[position], cells, declared[position] in CATEGORICAL)
+        implied[position] = kind or ""
+    return values, implied
 
 
 def _ranges(values: np.ndarray, names: tuple[Hashable, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

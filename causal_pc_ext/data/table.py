@@ -1,5 +1,6 @@
 """The checked table that every test reads."""
 
+import copy
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -32,6 +33,7 @@ class Table:
     high: np.ndarray
     missing: np.ndarray  # cells per column
     levels: np.ndarray  # 0 for a column that is read as a number
+    maybe_ordered: np.ndarray  # whole numbers that are nominal only because no type was declared
     codes: np.ndarray  # (columns, rows) bytes; a missing cell is coded as the number of levels
     groups: np.ndarray | None = None  # cluster codes, one per row
 
@@ -51,6 +53,7 @@ class Table:
             high=self.high[columns],
             missing=self.missing[columns],
             levels=self.levels[columns],
+            maybe_ordered=self.maybe_ordered[columns],
             codes=self.codes[columns],
         )
         if "correlation" in vars(self):
@@ -75,6 +78,11 @@ class Table:
             high=np.fmax.reduce(numbers).astype(float),
             missing=np.isnan(numbers).sum(axis=0),
         )
+
+    def with_maybe_ordered(self, maybe_ordered: np.ndarray) -> "Table":
+        changed = copy.copy(self)  # unlike `replace`, this keeps what is cached
+        vars(changed)["maybe_ordered"] = maybe_ordered
+        return changed
 
     def numbers(self, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
         """The (rows, columns) values, not to be written to."""
@@ -103,13 +111,14 @@ class Table:
 
     def observed(self) -> np.ndarray:
         """(columns, rows) Booleans: which cells are not missing."""
-        return np.ascontiguousarray(~np.isnan(self.numbers()).T)
+        assert self.source is not None
+        return ~np.isnan(self.source).T[self.columns]
 
     @cached_property
     def correlation(self) -> np.ndarray:
         """Pearson's correlations, each from the rows that its two columns share."""
         if self.missing.any():
-            return pairwise_correlation(self.standardised())
+            return pairwise_correlation(self.numbers(), self.low, self.high)
         return correlation_matrix(self.numbers(), self.low, self.high)
 
     @cached_property

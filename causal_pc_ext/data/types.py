@@ -64,7 +64,7 @@ def infer_types(
     """Codes are taken as nominal: that holds its level whether or not they have an order."""
     levels, open_ = coding.levels, kinds == ""
     if reads == "types":
-        like_codes = coding.whole & (levels <= n_rows / 2)
+        like_codes = coding.whole & (levels <= n_rows / 2) & _values_recur(coding, open_)
         categorical = np.isin(kinds, CATEGORICAL) | (levels == 2) | (like_codes & (levels <= _FEW_VALUES))
         widened = categorical | (like_codes & (levels <= _MOST_CODES))
         if categorical.any() and widened[varies].all():
@@ -73,6 +73,15 @@ def infer_types(
         categorical = levels > 0
     kinds = np.where(open_, np.where(categorical, "nominal", "continuous"), kinds)
     return np.where((kinds == "nominal") & (levels == 2), "binary", kinds)
+
+
+def _values_recur(coding: Coding, chosen: np.ndarray) -> np.ndarray:
+    """False for amounts that are mostly zero, whose few other values hardly repeat."""
+    recur = np.ones(len(chosen), dtype=bool)
+    for column in np.flatnonzero(chosen & (coding.levels > 2) & (coding.levels <= _MOST_CODES)):
+        counts = np.bincount(coding.codes[column])[: coding.levels[column]]
+        recur[column] = counts.sum() - counts.max() >= 2 * (len(counts) - 1)
+    return recur
 
 
 def check_types(

@@ -83,12 +83,37 @@ class Discovery(LearnedGraph):
             return "required"
         if a in copies or b in copies:
             return "copy"
-        return "untestable" if np.isnan(record.largest_p(a, b)) else ""
+        if np.isnan(record.largest_p(a, b)):
+            return "untestable"
+        return "abridged" if record.is_abridged(a, b) else ""
 
     @property
     def types(self) -> dict[Hashable, str]:
         """The type that each column was read as."""
-        return dict(zip(self.names, self._record.problem.table.types.tolist(), strict=True))
+        return dict(zip(self.names, self._record.problem.treatment.types.tolist(), strict=True))
+
+    @property
+    def treatment(self) -> pd.DataFrame:
+        """How the test read each column: its `type`, its `scale`, whether it is `curved`, and its `wild_cells`."""
+        problem = self._record.problem
+        treatment, searched = problem.treatment, problem.screened.searched
+        scale = np.full(len(self.names), "set aside", dtype=object)
+        scale[searched] = np.where(problem.table.levels[searched] > 0, "levels", problem.scale)
+        scale[treatment.by_scores] = "normal scores"
+        n_wild = [len(treatment.wild_cells.get(column, ())) for column in range(len(self.names))]
+        columns = {"type": treatment.types, "scale": scale, "curved": treatment.curved, "wild_cells": n_wild}
+        return pd.DataFrame(columns, index=pd.Index(self.names, tupleize_cols=False))
+
+    @property
+    def wild_cells(self) -> dict[Hashable, list[int]]:
+        """For each column that has any, the positions of the rows in which its cell was read as missing."""
+        wild = self._record.problem.treatment.wild_cells
+        return {self.names[column]: wild[column].tolist() for column in sorted(wild)}
+
+    @property
+    def wild_rows(self) -> list[int]:
+        """The positions of the rows that were far out in many columns at once, and were left out."""
+        return self._record.problem.treatment.wild_rows.tolist()
 
     @property
     def p_values(self) -> pd.DataFrame:
@@ -128,9 +153,12 @@ class Discovery(LearnedGraph):
     @property
     def untestable(self) -> list[tuple[Hashable, Hashable]]:
         """The pairs for which no test could be computed. Their edges stay."""
-        record = self._record
-        pairs = np.sort(record.problem.column_of[record.skeleton.pairs[record.skeleton.no_evidence]], axis=1)
-        return [(self.names[a], self.names[b]) for a, b in sorted(pairs.tolist())]
+        return self._record.named_pairs(self._record.skeleton.no_evidence)
+
+    @property
+    def abridged(self) -> list[tuple[Hashable, Hashable]]:
+        """The edges that had too many conditioning sets to try, and that the most promising did not remove."""
+        return self._record.named_pairs(self._record.skeleton.abridged)
 
     @property
     def n_untested(self) -> int:
@@ -160,8 +188,8 @@ class Discovery(LearnedGraph):
         return cg
 
     def summary(self, most_edges: int = EDGES_SHOWN) -> str:
-        table = self._record.problem.table
-        kinds = zip(*np.unique(table.types, return_counts=True), strict=True)
+        table, treatment = self._record.problem.table, self._record.problem.treatment
+        kinds = zip(*np.unique(treatment.types, return_counts=True), strict=True)
         lines = [
             f"Discovery: {self._headline()} ({', '.join(f'{count} {kind}' for kind, count in kinds)}), "
             f"from {table.n_rows:,} rows",
@@ -170,6 +198,10 @@ class Discovery(LearnedGraph):
         ]
         remarks = {
             "Missing cells, dropped test by test (see .edges)": table.missing.sum(),
+            "Wild cells, read as missing (see .wild_cells)": sum(map(len, treatment.wild_cells.values())),
+            "Wild rows, left out (see .wild_rows)": len(treatment.wild_rows),
+            "Columns read as normal scores or with curves (see .treatment)": (treatment.by_scores | treatment.curved).sum(),
+            "Edges with too many sets to try them all (see .abridged)": self._record.skeleton.abridged.sum(),
             "Columns set aside (see .copies and .constants)": len(self.copies) + len(self.constants),
             "Tests that could not be computed (see .untestable and .explain)": self.n_untested,
             "Pairs changed by refinement (see .changes)": len(self.changes),

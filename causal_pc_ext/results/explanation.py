@@ -80,6 +80,8 @@ def _tests(record: Record, a: int, b: int, p_value: float, rows: int) -> Iterato
         log_p = record.skeleton.log_p[row]
         shown = f"1e{log_p / np.log(10):.0f}" if p_value == 0 and np.isfinite(log_p) else f"{p_value:.3g}"
         yield f"Dependent given every set tried: the largest p is {shown}, on up to {rows:,} rows"
+    if record.is_abridged(a, b):
+        yield "There were too many sets to try them all, so only the most promising were"
     if row >= 0 and record.skeleton.untested[row] and not np.isnan(p_value):
         yield f"{record.skeleton.untested[row]} of its tests could not be computed"
 

@@ -11,10 +11,11 @@ from ..ci.problem import Problem
 from ..errors import DataError, unknown
 from ..graph.pdag import true_pairs
 from ..search.constraints import Constraints
+from ..search.levels import NOT_SEPARATED
 from ..search.orientation import Orientation
 from ..search.refinement import Refinement
 from ..search.runner import Runner
-from ..search.skeleton import NOT_SEPARATED, Skeleton, marginal_tests
+from ..search.skeleton import Skeleton, marginal_tests
 
 
 @dataclass
@@ -32,7 +33,8 @@ class Record:
 
     def __post_init__(self) -> None:
         # Taken now, because the caller may go on to change the table.
-        self._observed = self.problem.table.observed() if self.problem.table.missing.any() else np.empty(0)
+        table = self.problem.table
+        self._gaps = {j: np.flatnonzero(np.isnan(table.column(j))) for j in np.flatnonzero(table.missing).tolist()}
 
     @property
     def names(self) -> tuple[Hashable, ...]:
@@ -108,18 +110,32 @@ class Record:
         """Every pair's largest log p, in the caller's order, with NaN as in `largest_p`."""
         problem, skeleton = self.problem, self.skeleton
         unlisted = true_pairs(skeleton.row_of < 0)
-        rest = marginal_tests(Runner(problem.test), problem.screened.determinism, 1.0, unlisted)
+        unlisted, rest = marginal_tests(Runner(problem.test), problem.screened.determinism, 1.0, unlisted)
         matrix = np.full((len(self.names), len(self.names)), np.nan)
-        for part in (skeleton, rest):
-            a, b = problem.column_of[part.pairs].T
-            matrix[a, b] = matrix[b, a] = np.where(part.no_evidence, np.nan, part.log_p)
+        for pairs, log_p, no_evidence in (
+            (skeleton.pairs, skeleton.log_p, skeleton.no_evidence),
+            (unlisted, rest.log_p, rest.untested > 0),
+        ):
+            a, b = problem.column_of[pairs].T
+            matrix[a, b] = matrix[b, a] = np.where(no_evidence, np.nan, log_p)
         return matrix
 
     def shared_rows(self, columns: list[int]) -> int:
-        """The rows in which all these columns are observed."""
-        table = self.problem.table
-        gappy = [self._observed[column] for column in columns if table.missing[column]]
-        return int(np.logical_and.reduce(gappy).sum()) if gappy else table.n_rows
+        """The rows in which all these columns are observed, and that a test of them does not take for wild."""
+        table, treatment = self.problem.table, self.problem.treatment
+        dropped = [rows[j] for rows in (self._gaps, treatment.wild_cells) for j in columns if j in rows]
+        if not treatment.is_nominal[columns].all():
+            dropped.append(treatment.wild_rows)
+        return table.n_rows - (len(np.unique(np.concatenate(dropped))) if dropped else 0)
+
+    def named_pairs(self, chosen: np.ndarray) -> list[tuple[Hashable, Hashable]]:
+        """Some rows of the skeleton, in the caller's order."""
+        pairs = np.sort(self.problem.column_of[self.skeleton.pairs[chosen]], axis=1)
+        return [(self.names[a], self.names[b]) for a, b in sorted(pairs.tolist())]
+
+    def is_abridged(self, a: int, b: int) -> bool:
+        row = self.row(a, b)
+        return row >= 0 and bool(self.skeleton.abridged[row])
 
     def sepset_table(self, adjacent: np.ndarray) -> np.ndarray:
         """causal-learn's `sepset`: `None` for an edge, else a list that holds the separating set."""

@@ -9,8 +9,9 @@ from ..ci.base import evaluate
 from ..data.relations import Determinism, is_determined
 from ..graph.pdag import marks_of, neighbour_lists
 from ..jit import inline_step, kernel
+from .levels import NOT_SEPARATED
 from .runner import NEXT, STOP, TESTS, Runner
-from .skeleton import NOT_SEPARATED, Skeleton
+from .skeleton import Skeleton
 from .subsets import Walk, new_walk, next_subset, start_walk
 
 # Bounds on the work for one pair. Larger ones cost several times as much, and gained no accuracy.

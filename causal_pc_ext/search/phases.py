@@ -37,11 +37,11 @@ class Search:
     def _among_searched(self) -> Constraints | None:
         return self.constraints and self.constraints.select(np.arange(self.n_searched))
 
-    def skeleton(self, alpha: float, stable: bool) -> tuple[Skeleton, np.ndarray]:
+    def skeleton(self, alpha: float, method: str) -> tuple[Skeleton, np.ndarray]:
         """The skeleton of the searched columns, and the edges of the whole graph."""
         known = self._among_searched
         skeleton = find_skeleton(
-            self.runner, self.problem.screened.determinism, alpha, stable, self.max_k, known
+            self.runner, self.problem.screened.determinism, alpha, method, self.max_k, known
         )
         return skeleton, np.concatenate((skeleton.edges, self._edges_of_unsearched()))
 

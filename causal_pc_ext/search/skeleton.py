@@ -1,28 +1,21 @@
 """The skeleton search: the paper's third heuristic, or PC-stable."""
 
 import math
-import time
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
-from ..ci.base import evaluate
-from ..data.relations import Determinism, is_determined
-from ..errors import warn
-from ..graph.blocks import edge_blocks
+from ..data.relations import Determinism
 from ..graph.pdag import NeighbourLists, marks_of, neighbour_lists, true_pairs
-from ..jit import kernel
 from .constraints import Constraints
-from .runner import NEXT, PAUSED, STOP, TESTS, Runner
-from .subsets import ANY_BLOCK, Walk, new_walk, next_subset, start_walk
+from .forecast import Forecast
+from .levels import NOT_SEPARATED, Findings, Level, sweep
+from .runner import Runner
+from .schedule import GROWN_FROM, Schedule, Step, confine_hubs
+from .subsets import ANY_BLOCK, new_walk
 
-NOT_SEPARATED = -1
-_HUB_NEIGHBOURS, _HUB_BRANCHES = 11, 6
-_PATIENCE_SECONDS = 5.0
-_ALARMING_SECONDS = 300.0
+METHODS = ("ordered", "exhaustive", "stable")
 
 
 @dataclass
@@ -37,6 +30,7 @@ class Skeleton:
     sets: np.ndarray  # (m, at least the largest size)
     untested: np.ndarray  # its number of tests that could not be computed
     no_evidence: np.ndarray  # not even the marginal one could
+    abridged: np.ndarray  # it stayed unseparated, and had too many conditioning sets to try them all
 
     @property
     def edges(self) -> np.ndarray:
@@ -57,86 +51,84 @@ class Skeleton:
         return None if self.set_size[row] == NOT_SEPARATED else self.sets[row, : self.set_size[row]]
 
 
-class Level(NamedTuple):
-    """The work of one size of conditioning set. Arrays of pairs are the skeleton's own."""
-
-    size: int
-    log_alpha: float
-    queue: np.ndarray  # the rows to test, in order
-    pairs: np.ndarray
-    log_p: np.ndarray
-    strength: np.ndarray  # statistic / df, at that log p: it orders level 0's ties
-    set_size: np.ndarray
-    sets: np.ndarray
-    untested: np.ndarray
-    required: np.ndarray
-    block: np.ndarray
-    adjacent: np.ndarray
-    determinism: Determinism
-
-
 def find_skeleton(
     runner: Runner,
     determinism: Determinism,
     alpha: float,
-    stable: bool,
+    method: str,
     max_k: int | None,
     constraints: Constraints | None,
 ) -> Skeleton:
     """Remove every pair that some subset of its neighbours separates."""
     n_nodes = len(determinism.tolerance)
-    skeleton = marginal_tests(runner, determinism, alpha, _candidates(runner, n_nodes, alpha, constraints))
-    required = np.zeros(len(skeleton.pairs), dtype=bool)
-    allowed = np.ones(len(skeleton.pairs), dtype=bool)
+    pairs, found = marginal_tests(runner, determinism, alpha, _candidates(runner, n_nodes, alpha, constraints))
+    no_marginal_test = found.untested > 0
+    required, allowed = np.zeros(len(pairs), dtype=bool), np.ones(len(pairs), dtype=bool)
     if constraints is not None:
-        x, y = skeleton.pairs.T
+        x, y = pairs.T
         required = constraints.required[x, y] | constraints.required[y, x]
         allowed = ~(constraints.forbidden[x, y] & constraints.forbidden[y, x])
-    size = 0
+    schedule = Schedule(n_nodes, max_k, bounded=method == "ordered")
     while True:
-        size += 1
         # A forbidden pair is no edge, but it is still tested: its separating set decides colliders.
-        is_open = skeleton.set_size == NOT_SEPARATED
-        skeleton.present = required | (is_open & allowed)
-        edges = skeleton.edges
-        lists = neighbour_lists(n_nodes, edges)
+        is_open = found.set_size == NOT_SEPARATED
+        present = required | (is_open & allowed)
+        edges, block = pairs.compress(present, axis=0), np.full(len(pairs), ANY_BLOCK)
+        lists, confined = neighbour_lists(n_nodes, edges), None
+        if method == "ordered" and schedule.next_size.max(initial=1) > 1 and (hubs := confine_hubs(lists, edges)):
+            block[present], confined = hubs
+        step = schedule.next_step(_choices(lists, confined, constraints, pairs[is_open & ~present]))
+        if step is None:
+            break
+        if step.size > found.sets.shape[1]:
+            found = found._replace(sets=np.pad(found.sets, ((0, 0), (0, step.size))))
+        if step.growing:
+            is_open &= found.best_size == step.size - 1
         queue = np.flatnonzero(is_open)[::-1]
-        others = (lists.start[1:] - lists.start[:-1])[skeleton.pairs.take(queue, axis=0)] - skeleton.present[
-            queue, None
-        ]
-        queue = queue[(others[:, 0] >= size) | (others[:, 1] >= size)]
-        if len(queue) == 0 or (max_k is not None and size > max_k):
-            return skeleton
-        if size > skeleton.sets.shape[1]:
-            skeleton.sets = np.hstack((skeleton.sets, np.zeros_like(skeleton.sets)))
-        adjacent = marks_of(n_nodes, edges)
-        if constraints is not None:
-            # The parents of one end separate a pair. Any other neighbour can only do so by chance.
-            adjacent &= ~constraints.forbidden.T
-        level = _level(skeleton, size, alpha, queue, required, adjacent, determinism)
-        confined = None
-        if not stable and size >= 2 and others.max() >= _HUB_NEIGHBOURS - 1:
-            level.block[skeleton.present], confined = _confine_hubs(lists, edges)
-        walk = new_walk(lists, adjacent.copy() if stable else adjacent, size, confined)
-        if _run_level(runner, walk, level, sequential=not stable) == 0:
-            return skeleton
-        skeleton.no_evidence &= skeleton.log_p == -np.inf
+        ends = step.nodes[pairs.take(queue, axis=0)]
+        queue, n_drawn = queue[ends[:, 0] | ends[:, 1]], 1 if step.growing else step.size
+        usable = _usable(lists, edges, step, constraints)
+        level = Level(step.size, n_drawn, math.log(alpha), queue, pairs, found, required, block, usable, determinism)
+        walk = new_walk(lists, usable.copy() if method == "stable" else usable, step.size, confined)
+        forecast = Forecast(runner, walk, level, step.size if schedule.bounded else schedule.max_k)
+        for done in runner.run(sweep, walk, level, len(queue), f"Skeleton, sets of {step.size}", method != "stable"):
+            forecast.look(done)
+    no_evidence = no_marginal_test & (found.log_p == -np.inf)
+    abridged = is_open & present & ~required & (schedule.crowded[pairs[:, 0]] | schedule.crowded[pairs[:, 1]])
+    return Skeleton(n_nodes, pairs, present, found.log_p, found.set_size, found.sets, found.untested, no_evidence, abridged)
 
 
-def _confine_hubs(lists: NeighbourLists, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each edge's block, and the block to which each entry of a hub's list is confined.
+def _choices(
+    lists: NeighbourLists, confined: np.ndarray | None, constraints: Constraints | None, forbidden_pairs: np.ndarray
+) -> np.ndarray:
+    """The most neighbours that any one of each node's pairs can condition on."""
+    degree = np.diff(lists.start)
+    if confined is None and constraints is None:
+        return degree - 1
+    n_nodes, owner = len(degree), np.repeat(np.arange(len(degree)), degree)
+    usable = np.ones(len(owner), dtype=bool) if constraints is None else ~constraints.forbidden[lists.node, owner]
+    # A pair that is no edge has no block, and no place of its own in the list.
+    unlisted = np.bincount(forbidden_pairs.ravel(), minlength=n_nodes) > 0
+    block = 0 if confined is None else np.where(unlisted[owner], ANY_BLOCK, confined) - ANY_BLOCK
+    pools, pool = np.unique(owner * (n_nodes + 1) + block, return_inverse=True)
+    others = np.bincount(pool, usable, len(pools)).astype(np.int64)[pool] - (usable & ~unlisted[owner])
+    choices = np.zeros(n_nodes, dtype=np.int64)
+    np.maximum.at(choices, owner, others)
+    return choices
 
-    A neighbour on no path between two variables is never needed to separate them. Where many branches
-    meet only at one hub, trying all their subsets would take exponential time, and lose true edges to chance.
-    """
-    n_nodes = len(lists.start) - 1
-    blocks = edge_blocks(lists, edges)
-    owner = np.repeat(np.arange(n_nodes), np.diff(lists.start))
-    block = blocks[lists.edge]
-    memberships = np.sort(owner * n_nodes + block)
-    branches = np.bincount(memberships[np.diff(memberships, prepend=-1) > 0] // n_nodes, minlength=n_nodes)
-    is_hub = (branches >= _HUB_BRANCHES) & (np.diff(lists.start) >= _HUB_NEIGHBOURS)
-    return blocks, np.where(is_hub[owner], block, ANY_BLOCK)
+
+def _usable(lists: NeighbourLists, edges: np.ndarray, step: Step, constraints: Constraints | None) -> np.ndarray:
+    """`[v, w]`: whether this step conditions v's pairs on w."""
+    usable = marks_of(len(step.nodes), edges)
+    if constraints is not None:
+        # The parents of one end separate a pair. Any other neighbour can only do so by chance.
+        usable &= ~constraints.forbidden.T
+    usable[~step.nodes] = False
+    if step.growing:
+        for node in np.flatnonzero(step.nodes):
+            around = lists.node[lists.start[node] : lists.start[node + 1]]
+            usable[node, around[usable[node, around]][GROWN_FROM:]] = False
+    return usable
 
 
 def _candidates(runner: Runner, n_nodes: int, alpha: float, constraints: Constraints | None) -> np.ndarray:
@@ -146,20 +138,19 @@ def _candidates(runner: Runner, n_nodes: int, alpha: float, constraints: Constra
     return true_pairs(candidates)
 
 
-def marginal_tests(runner: Runner, determinism: Determinism, alpha: float, pairs: np.ndarray) -> Skeleton:
+def marginal_tests(
+    runner: Runner, determinism: Determinism, alpha: float, pairs: np.ndarray
+) -> tuple[np.ndarray, Findings]:
     """Level 0 for these pairs, which come back sorted by log p, then by statistic / df."""
     n_nodes, m = len(determinism.tolerance), len(pairs)
-    log_p, set_size = np.full(m, -np.inf), np.full(m, NOT_SEPARATED)
-    sets, untested = np.zeros((m, 4), dtype=np.int32), np.zeros(m, dtype=np.int64)
-    skeleton = Skeleton(n_nodes, pairs, np.ones(m, dtype=bool), log_p, set_size, sets, untested, untested > 0)
-    nothing = marks_of(n_nodes, pairs[:0])
-    level = _level(skeleton, 0, alpha, np.arange(m), skeleton.present, nothing, determinism)
-    _run_level(runner, new_walk(neighbour_lists(n_nodes, pairs[:0]), nothing, 0), level, sequential=False)
-    order = _strongest_first(np.where(untested > 0, 0.0, log_p), level.strength)
-    skeleton.pairs = pairs.take(order, axis=0)
-    skeleton.log_p, skeleton.set_size, skeleton.untested = log_p[order], set_size[order], untested[order]
-    skeleton.no_evidence = skeleton.untested > 0
-    return skeleton
+    found, nothing, block = Findings.none(m), marks_of(n_nodes, pairs[:0]), np.full(m, ANY_BLOCK)
+    level = Level(0, 0, math.log(alpha), np.arange(m), pairs, found, np.ones(m, dtype=bool), block, nothing, determinism)
+    walk = new_walk(neighbour_lists(n_nodes, pairs[:0]), nothing, 0)
+    for _ in runner.run(sweep, walk, level, m, "Skeleton, sets of 0", sequential=False):
+        pass
+    order = _strongest_first(np.where(found.untested > 0, 0.0, found.log_p), found.strength)
+    sorted_ = {field: getattr(found, field)[order] for field in ("log_p", "strength", "set_size", "untested")}
+    return pairs.take(order, axis=0), found._replace(**sorted_)
 
 
 def _strongest_first(log_p: np.ndarray, strength: np.ndarray) -> np.ndarray:
@@ -172,8 +163,8 @@ def given_skeleton(
     runner: Runner, determinism: Determinism, edges: np.ndarray, sets: dict[tuple[int, int], list[int] | None]
 ) -> Skeleton:
     """A skeleton that another search found. `sets` may leave out the pairs whose separating set is empty."""
-    marginal = marginal_tests(runner, determinism, 1.0, edges)
-    pairs = np.concatenate((marginal.pairs, np.array(list(sets), dtype=np.int64).reshape(-1, 2)))
+    strongest_first = marginal_tests(runner, determinism, 1.0, edges)[0]
+    pairs = np.concatenate((strongest_first, np.array(list(sets), dtype=np.int64).reshape(-1, 2)))
     sizes = [NOT_SEPARATED if members is None else len(members) for members in sets.values()]
     set_size = np.array([NOT_SEPARATED] * len(edges) + sizes, dtype=np.int64)
     padded = np.zeros((len(pairs), max([1, *sizes])), dtype=np.int32)
@@ -181,89 +172,4 @@ def given_skeleton(
         padded[row, : len(members or ())] = members or ()
     present = np.arange(len(pairs)) < len(edges)
     zeros = np.zeros(len(pairs), dtype=np.int64)
-    return Skeleton(marginal.n_nodes, pairs, present, zeros * 0.0, set_size, padded, zeros, zeros > 0)
-
-
-def _level(
-    skeleton: Skeleton,
-    size: int,
-    alpha: float,
-    queue: np.ndarray,
-    required: np.ndarray,
-    adjacent: np.ndarray,
-    determinism: Determinism,
-) -> Level:
-    strength = np.zeros(len(required))
-    records = (skeleton.pairs, skeleton.log_p, strength, skeleton.set_size, skeleton.sets, skeleton.untested)
-    return Level(
-        size,
-        math.log(alpha),
-        queue,
-        *records,
-        required,
-        np.full(len(required), ANY_BLOCK),
-        adjacent,
-        determinism,
-    )
-
-
-def _run_level(runner: Runner, walk: Walk, level: Level, sequential: bool) -> int:
-    """Returns the number of tests."""
-    started, tests_before = time.perf_counter(), runner.n_tests
-    watching = level.size >= 2 and not runner.warned
-    for done in runner.run(
-        _sweep, walk, level, len(level.queue), f"Skeleton, sets of {level.size}", sequential
-    ):
-        elapsed = time.perf_counter() - started
-        if watching and elapsed > _PATIENCE_SECONDS:
-            watching = False
-            runner.warned = _warn_if_exploding(
-                walk, level, done, elapsed / max(runner.n_tests - tests_before, 1)
-            )
-    return runner.n_tests - tests_before
-
-
-def _warn_if_exploding(walk: Walk, level: Level, done: int, seconds_per_test: float) -> bool:
-    degrees = walk.visible.sum(axis=1)
-    most_tests = special.comb(degrees[level.pairs[level.queue[done:]]] - 1, level.size).sum()
-    if most_tests * seconds_per_test < _ALARMING_SECONDS:
-        return False
-    warn(
-        f"The search may take very long: one variable still has {degrees.max()} neighbours, so sets of "
-        f"{level.size} need up to {most_tests:.1g} tests ({most_tests * seconds_per_test / 60:,.0f} minutes), "
-        f"and larger sets follow. Pass max_k={level.size - 1} to stop before them, or lower alpha."
-    )
-    return True
-
-
-@kernel
-def _sweep(test: Any, walk: Walk, level: Level, cursor: np.ndarray, batch: int) -> None:
-    size, given = level.size, walk.subset
-    while cursor[NEXT] < cursor[STOP]:
-        row = level.queue[cursor[NEXT]]
-        x, y = level.pairs[row, 0], level.pairs[row, 1]
-        if not cursor[PAUSED]:
-            walk.pair_block[0] = level.block[row]
-            start_walk(walk, x, y, size)
-        cursor[PAUSED] = True
-        while level.set_size[row] == NOT_SEPARATED:
-            if cursor[TESTS] >= batch:
-                return
-            if not next_subset(walk, x, y, size):
-                break
-            cursor[TESTS] += 1
-            outcome = evaluate(test, x, y, given, level.log_p[row])
-            if outcome.df >= 0 and outcome.log_p < level.log_p[row]:
-                continue
-            if outcome.df < 0 or is_determined(level.determinism, x, y, given, walk.scratch):
-                level.untested[row] += 1
-                continue
-            level.log_p[row], level.strength[row] = outcome.log_p, outcome.statistic / max(outcome.df, 1.0)
-            if outcome.log_p > level.log_alpha:
-                level.set_size[row] = size
-                for i in range(size):
-                    level.sets[row, i] = given[i]
-                level.adjacent[x, y] &= level.required[row]
-                level.adjacent[y, x] &= level.required[row]
-        cursor[PAUSED] = False
-        cursor[NEXT] += 1
+    return Skeleton(len(determinism.tolerance), pairs, present, zeros * 0.0, set_size, padded, zeros, zeros > 0, zeros > 0)

@@ -1,0 +1,115 @@
+"""The additive test: it sends each question to the simplest of three tests that suits all its columns."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from ...data.table import Table
+from ...jit import address_of, call_at, kernel
+from ..base import UNTESTABLE, CompiledTest, Outcome, evaluates
+from ..correlation import Correlations, CorrelationTest, test_correlation
+from ..counts import Counts, CountTest, Formula, test_counts
+from .gaps import CHUNK, gaps_of
+from .regression import Blocks, Regressions, regress
+from .terms import Terms, products, terms_of
+from .treatment import Treated, treat
+
+_STRAIGHT, _NOMINAL = 1, 2  # bits: a question has the one that all its columns have
+_TESTED_BENDS = 2  # conditioning uses them all, but faster waves seldom make an edge on their own
+_USUAL_COLUMNS = 6  # in a question
+_BATCH_WORK = 2 * 10**8  # multiplications
+
+
+class Additive(NamedTuple):
+    family: np.ndarray  # by column
+    straight: Correlations
+    nominal: Counts
+    other: Regressions
+    count_at: int  # the addresses of these two kernels
+    regress_at: int
+
+
+class AdditiveTest(CompiledTest):
+    def __init__(self, table: Table, treated: Treated | None) -> None:
+        treated = treated or treat(table)
+        self.treatment, self.terms = treated.treatment, terms_of(treated, table.names)
+        n_columns, self.rows = self.terms.codes.shape
+        same = ~treated.changed
+        self.matrix = products(self.terms, np.arange(self.rows, dtype=np.uint32), known=same)
+        np.copyto(self.matrix[:n_columns, :n_columns], table.correlation, where=same & same[:, None])
+        self.gaps = gaps_of(self.terms, treated.histograms.counts.sum(axis=1) < self.rows)
+        self.blocks = _blocks(table, treated, self.terms)
+        straight = ~(self.blocks.approximate | self.gaps.gappy)
+        self.family = _STRAIGHT * straight + _NOMINAL * self.treatment.is_nominal
+        self.straight, self.nominal = CorrelationTest(self.matrix, self.rows), CountTest(table, Formula.MOMENTS)
+        self._may_count = np.count_nonzero(self.treatment.is_nominal) > 1
+        self._addresses: tuple[int, ...] = ()
+        self.batch = self._batch()
+
+    def _most_terms(self, n_columns: int) -> int:
+        return 1 + int(np.sort(np.diff(self.terms.further) + 1)[-n_columns:].sum())
+
+    def _batch(self) -> int:
+        size, revisited = self._most_terms(_USUAL_COLUMNS), np.sort(np.diff(self.gaps.start))[-_USUAL_COLUMNS:].sum()
+        counted = self.rows * self._may_count
+        return max(1, int(_BATCH_WORK // (size**2 * (size + revisited) // 4 + 4 * counted + 500)))
+
+    def new_state(self, depth: int) -> Additive:
+        size = self._most_terms(depth + 2)
+        regressions = Regressions(
+            self.matrix,
+            self.terms,
+            self.gaps,
+            self.blocks,
+            columns=np.empty(depth + 2, np.int64),
+            chosen=np.empty(size, np.int64),
+            block=np.empty((size, size + self.blocks.n_tested.max())),
+            rows=np.empty(self.rows + 1, np.uint32),
+            cells=np.empty((size, CHUNK)),
+        )
+        counts, question = self.nominal.new_state(depth), (0, 1, np.empty(0, np.int64))
+        if not self._addresses:
+            self._addresses = (
+                address_of(test_counts, counts, *question, 0.0) if self._may_count else 0,
+                address_of(regress, regressions, *question),
+            )
+        return Additive(self.family, self.straight.new_state(depth), counts, regressions, *self._addresses)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_addresses": ()}
+
+    def candidates(self, n_columns: int, alpha: float) -> np.ndarray:
+        other = self.family != _STRAIGHT
+        return self.straight.candidates(n_columns, alpha)[:n_columns, :n_columns] | other | other[:, None]
+
+
+def _blocks(table: Table, treated: Treated, terms: Terms) -> Blocks:
+    (counts, means), is_label = treated.histograms, treated.scaled.n_labels > 0
+    width, n = 1 + np.diff(terms.further), counts.sum(axis=1, keepdims=True)
+    n_main, n_tested = np.where(is_label, width, 1), np.where(is_label, width, np.minimum(width, 1 + _TESTED_BENDS))
+    leverage = np.stack((means**2, means**2), axis=1)  # of each code, for the main and for the tested terms
+    for column in np.flatnonzero(is_label | (width > 1)):
+        squares = terms.tables[terms.table_of[terms.of(column)[: n_tested[column]]]] ** 2
+        if is_label[column]:
+            leverage[column] = squares.sum(axis=0)
+        else:
+            leverage[column, 1] += squares[1:].sum(axis=0)
+    # Mardia's kurtosis, scaled so that the product of two gives the excess variance of their Pillai's trace.
+    q, fourth = np.column_stack((n_main, n_tested)), (leverage**2 * counts[:, None]).sum(axis=2) / np.maximum(n, 1)
+    excess = (n - 1) * ((n + 1) * fourth - (n - 1) * q * (q + 2)) / (q * np.maximum((n - 3) * (n - q - 1), 1))
+    arrangements = special.gammaln(n[:, 0] + 1) - special.gammaln(np.arange(n.max() + 1) + 1)[counts.astype(int)].sum(axis=1)
+    return Blocks(n_main, n_tested, excess, -arrangements, treated.approximate)
+
+
+@evaluates(Additive)
+@kernel
+def _test(state: Additive, x: int, y: int, given: np.ndarray, floor: float) -> Outcome:
+    family = state.family[x] & state.family[y]
+    for z in given:
+        family &= state.family[z]
+    if family == _STRAIGHT:
+        return test_correlation(state.straight, x, y, given, floor)
+    if family == _NOMINAL:
+        return call_at(state.count_at, UNTESTABLE, (state.nominal, x, y, given, floor))
+    return call_at(state.regress_at, UNTESTABLE, (state.other, x, y, given))

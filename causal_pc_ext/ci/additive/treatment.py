@@ -1,0 +1,175 @@
+"""How each column is read. One principle decides: take the cautious form, unless its partners speak against it.
+
+The cautious form of a number leaves out its far cells, is on the scale of normal scores, and is straight.
+That of whole-number codes has no order. A column that looks normal has one form only, but may be curved.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+from scipy.sparse import coo_array, csgraph
+
+from ...data.sums import N_CODES
+from ...data.table import Table
+from .bends import Histograms, histograms_of
+from .partners import CONVINCING, Shapes, shapes_of, shares_within, support
+from .scaled import MISSING, Scaled
+from .wild import Fences, fences_of, remove_wild_cells, wild_rows
+
+_NOT_NORMAL = 20.0  # Jarque and Bera's statistic; a normal sample exceeds it a few times in 1000
+_CLEARLY_CURVED, _LIKELY_CURVED = 1e-5, 0.1  # p-values
+_PILE = 0.4  # a column with this share of its cells at one value, such as 0, is partly discrete
+_MOST_DISORDER = 0.15  # what the bends of graded columns may add to the χ² of their lines
+
+
+@dataclass(frozen=True)
+class Treatment:
+    """What was decided, by column. Rows are positions in the table."""
+
+    types: np.ndarray
+    is_nominal: np.ndarray  # or binary: a question among these alone is one of counts, in all the rows
+    by_scores: np.ndarray
+    curved: np.ndarray
+    wild_cells: dict[int, np.ndarray]
+    wild_rows: np.ndarray
+
+    @classmethod
+    def plain(cls, table: Table) -> "Treatment":
+        """Every column as it was read."""
+        no = np.zeros(len(table), dtype=bool)
+        return cls(table.types, _nominal(table, table.types), no, no, {}, np.empty(0, dtype=np.int64))
+
+    def within(self, whole: Table, columns: np.ndarray) -> "Treatment":
+        """This, as the treatment of some `columns` of a table whose others are plain."""
+        plain = Treatment.plain(whole)
+        fields = {name: getattr(plain, name).copy() for name in ("types", "is_nominal", "by_scores", "curved")}
+        for name, values in fields.items():
+            values[columns] = getattr(self, name)
+        wild_cells = {int(columns[column]): rows for column, rows in self.wild_cells.items()}
+        return Treatment(**fields, wild_cells=wild_cells, wild_rows=self.wild_rows)
+
+
+class Treated(NamedTuple):
+    treatment: Treatment
+    scaled: Scaled  # without the wild rows
+    histograms: Histograms
+    changed: np.ndarray  # the columns for which the table's own correlations do not hold
+    approximate: np.ndarray  # the discrete and the curved columns, for which no linear model is exact
+
+
+class _Draft(NamedTuple):
+    """Some rows of a table, before any choice is made."""
+
+    table: Table
+    rows: np.ndarray | slice
+    scaled: Scaled
+    unusual: np.ndarray  # the columns that have more than one form
+
+    def cells(self, column: int) -> np.ndarray:
+        return self.table.column(column)[self.rows]
+
+    def fences(self) -> dict[int, Fences]:
+        """Declared grades have none, since their values are no distances."""
+        return {c: fences_of(self.cells(c)) for c in self.unusual.tolist() if self.table.types[c] != "ordinal"}
+
+
+def treat(table: Table) -> Treated:
+    """Choose the wild rows, and each column's wild cells, scale, order and curvature."""
+    draft, sound = _draft(table, slice(None)), np.arange(table.n_rows)
+    fences = draft.fences()
+    spoilt = wild_rows(fences, draft.scaled, is_category=(table.levels == 2) | (draft.scaled.n_labels > 0))
+    if len(spoilt):
+        del draft  # it is as large as the table
+        sound = np.delete(sound, spoilt)
+        draft = _draft(table, sound)
+        fences = draft.fences()
+    wild = {column: sound[rows] for column, rows in remove_wild_cells(fences, draft.scaled, draft.cells).items()}
+    by_scores = _choose_scales(draft)
+
+    changed = by_scores | (draft.scaled.n_labels > 0) | (table.missing > 0) | (len(spoilt) > 0)
+    changed[list(wild)] = True
+    histograms = histograms_of(draft.scaled)
+    shapes = shapes_of(draft.scaled, histograms, shares_within(draft.scaled, table.correlation, changed))
+    graded = _graded(table, shapes) if table.maybe_ordered.any() else table.maybe_ordered
+    if (graded != table.maybe_ordered).any():
+        del draft
+        return treat(table.with_maybe_ordered(graded))  # no choice may rest on an order that is not there
+
+    types = np.where(graded, "ordinal", table.types)
+    treatment = Treatment(types, _nominal(table, types), by_scores, _curved(shapes), wild, spoilt)
+    piled_up = histograms.counts.max(axis=1) > _PILE * histograms.counts.sum(axis=1)
+    return Treated(treatment, draft.scaled, histograms, changed, treatment.curved | piled_up | (table.levels > 0))
+
+
+def _nominal(table: Table, types: np.ndarray) -> np.ndarray:
+    return (types == "nominal") | (table.levels == 2)
+
+
+def _draft(table: Table, rows: np.ndarray | slice) -> _Draft:
+    n_labels = np.where((table.types == "nominal") & ~table.maybe_ordered, table.levels, 0)
+    scaled = Scaled.blank(n_labels, table.n_rows if isinstance(rows, slice) else len(rows))
+    distances = np.zeros(len(table))
+    for column, count in enumerate(n_labels.tolist()):
+        if count:
+            codes = table.codes[column, rows]
+            scaled.codes[column] = np.where(codes < count, codes, MISSING)
+        else:
+            distances[column] = scaled.put(column, table.column(column)[rows])
+    unusual = np.where(table.levels > 0, (table.levels > 2) & (n_labels == 0), distances > _NOT_NORMAL)
+    return _Draft(table, rows, scaled, np.flatnonzero(unusual))
+
+
+def _choose_scales(draft: _Draft) -> np.ndarray:
+    """Turn the unusual columns into normal scores, but for those whose partners prefer their values."""
+    table, rows, scaled, unusual = draft
+    by_scores = np.zeros(len(table), dtype=bool)
+    by_scores[unusual] = True
+    measured = unusual[table.levels[unusual] == 0]
+    values, codes = scaled.values[measured], scaled.codes[measured]
+    on_values = support(values, measured, scaled)
+    for column in unusual.tolist():
+        observed = scaled.codes[column] != MISSING
+        if table.levels[column]:
+            places = table.codes[column, rows]
+        else:
+            places = np.unique(draft.cells(column), return_inverse=True)[1]
+        scaled.put(column, _normal_scores(places, observed))
+    # The heavier a column's tails, the more a few of its cells can sway a correlation.
+    kurtosis = np.array([np.square(np.square(column)).mean() for column in values])
+    keep = on_values > support(scaled.values[measured], measured, scaled) + CONVINCING * kurtosis / 3
+    for position in np.flatnonzero(keep):
+        scaled.values[measured[position]], scaled.codes[measured[position]] = values[position], codes[position]
+    by_scores[measured[keep]] = False
+    return by_scores
+
+
+def _normal_scores(places: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """From each cell's place among the distinct values."""
+    counts = np.bincount(places, observed)
+    scores = special.ndtri((counts.cumsum() - (counts - 1) / 2) / (counts.sum() + 1))
+    return np.where(observed, scores[places], np.nan)
+
+
+def _graded(table: Table, shapes: Shapes) -> np.ndarray:
+    """The columns of codes whose order carries nearly all their relations.
+
+    One column's few levels often line up by chance, so related columns with as many levels, such as the items
+    of a questionnaire, are judged together.
+    """
+    related = shapes.line + shapes.curve > 2 * CONVINCING
+    columns, partners = np.nonzero(related)[0], shapes.partners[related]
+    links = coo_array((np.ones(len(columns)), (columns, partners)), shape=(len(table), len(table)))
+    component = csgraph.connected_components(links, directed=False)[1]
+    kin = np.unique(component * N_CODES + table.levels * table.maybe_ordered, return_inverse=True)[1]
+    line, curve = (np.bincount(kin, (part * related).sum(axis=1)) for part in (shapes.line, shapes.curve))
+    return table.maybe_ordered & (curve < _MOST_DISORDER * line)[kin]
+
+
+def _curved(shapes: Shapes) -> np.ndarray:
+    """A partner that follows one curve clearly is likely to follow others, so those need less evidence."""
+    clear = shapes.p_straight < _CLEARLY_CURVED
+    follows_curves = np.zeros(len(clear), dtype=bool)
+    follows_curves[shapes.partners[clear]] = True
+    return (follows_curves[shapes.partners] & (shapes.p_straight < _LIKELY_CURVED)).any(axis=1)
