@@ -20,7 +20,17 @@ NETWORKS = ["alarm", "hailfinder", "insurance"]
 TABLES = {
     file.split(".")[0]: file
     for file in (
-        "auto-mpg.tsv", "credit-approval.tsv", "galton.tsv", "hitters.tsv", "hsb82.csv.gz", "respiratory.csv", "sachs.tsv", "seoul-bike.tsv.gz", "adult.tsv.gz", "bfi.csv.gz", "myocardial.tsv.gz",
+        "auto-mpg.tsv",
+        "credit-approval.tsv",
+        "galton.tsv",
+        "hitters.tsv",
+        "hsb82.csv.gz",
+        "respiratory.csv",
+        "sachs.tsv",
+        "seoul-bike.tsv.gz",
+        "adult.tsv.gz",
+        "bfi.csv.gz",
+        "myocardial.tsv.gz",
     )
 }
 # Variables, rows, mean neighbours.
@@ -77,7 +87,9 @@ def andrey_graph(values, method="pc", **options):
 def for_andrey(frame):
     """A table's complete rows as numbers, and the options of Andrey's best test for them."""
     frame = frame.dropna()
-    coded = [j for j, (_, cells) in enumerate(frame.items()) if cells.dtype.kind == "O" or cells.nunique() <= 10]
+    coded = [
+        j for j, (_, cells) in enumerate(frame.items()) if cells.dtype.kind == "O" or cells.nunique() <= 10
+    ]
     columns = [pd.factorize(c, sort=True)[0] if j in coded else c for j, (_, c) in enumerate(frame.items())]
     values = np.column_stack(columns).astype(float)
     if 0 < len(coded) < frame.shape[1]:
@@ -88,7 +100,11 @@ def for_andrey(frame):
 def public_table(name):
     """One of `TABLES`, without its identifiers."""
     frame = pd.read_csv(public(TABLES[name]), sep="\t" if ".tsv" in TABLES[name] else ",", na_values="*")
-    return frame.drop(columns={"myocardial": "C1", "galton": "family", "hsb82": "school", "respiratory": "subject"}.get(name, []))
+    return frame.drop(
+        columns={"myocardial": "C1", "galton": "family", "hsb82": "school", "respiratory": "subject"}.get(
+            name, []
+        )
+    )
 
 
 def r_numbers(script, values):

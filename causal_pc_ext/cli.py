@@ -20,6 +20,7 @@ from .errors import DataError, DataWarning
 from .pipeline import discover
 from .resampling import bootstrap
 from .results import exports
+from .search.skeleton import METHODS
 from .studies.comparison import DEFAULT_METHODS, compare
 from .studies.demo import demo
 from .studies.methods import Method
@@ -84,7 +85,7 @@ def _parser() -> argparse.ArgumentParser:
         "--option", **_LIST, metavar="NAME=VALUE", help="the test's own, such as permutations=999"
     )
     command.add_argument("--groups", metavar="COLUMN", help="the column that labels clusters of rows")
-    command.add_argument("--skeleton", choices=["ordered", "stable"], default="ordered")
+    command.add_argument("--skeleton", choices=METHODS, default="ordered")
     command.add_argument("--colliders", choices=["maxp", "sepset"], default="maxp")
     command.add_argument(
         "--bootstrap", type=int, metavar="N", help="keep the edges found in most of N resamples"

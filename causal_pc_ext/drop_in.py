@@ -12,7 +12,8 @@ from .data.given import Correlation
 from .data.limits import FEWEST_ROWS
 from .errors import check_choice
 from .graph.pdag import marks_of, true_pairs
-from .pipeline import AnyKnowledge, discover, new_search, skeleton_phase
+from .interrupts import interruptible
+from .pipeline import DEFAULTS, AnyKnowledge, discover, new_search, skeleton_phase
 from .plugin.foreign import resolve_test, runs_on_our_kernels
 from .plugin.graphs import CausalGraph, read_graph, to_causal_graph
 from .plugin.registry import PluginTest
@@ -67,6 +68,7 @@ def vine_pc(
     return mpc(data, alpha, structure, truncate=truncate, **options)
 
 
+@interruptible
 def mpc_skeleton(
     data: Any,
     alpha: float = 0.01,
@@ -80,7 +82,7 @@ def mpc_skeleton(
     """The undirected graph of `mpc`, with `sepset`, for `mpc_orient` or causal-learn's own rules."""
     for option in options.keys() & {"colliders", "refine"}:
         raise ValueError(f"mpc_skeleton orients nothing, so it takes no {option}. Use mpc or mpc_orient.")
-    options = (discover.__kwdefaults__ or {}) | _translated(options, stable, background_knowledge)
+    options = DEFAULTS | _translated(options, stable, background_knowledge)
     del options["colliders"]
     search, record = skeleton_phase(data, alpha, indep_test, **options)
     if verbose:
@@ -105,6 +107,7 @@ def _translated(options: dict[str, Any], stable: bool | None, knowledge: AnyKnow
     return options
 
 
+@interruptible
 def mpc_orient(
     cg: CausalGraph,
     background_knowledge: AnyKnowledge = None,

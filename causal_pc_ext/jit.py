@@ -4,7 +4,9 @@ The search allocates nothing: callers pass in their scratch arrays. That lets nu
 counting (`_nrt=False`), which would cost more than a partial correlation does, and it compiles sooner.
 """
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
@@ -16,16 +18,33 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+def _compiled(function: Function, **options: Any) -> Function:
+    dispatcher = numba.njit(cache=True, **OPTIONS | options)(function)
+    dispatcher.compile = _without_collections()(dispatcher.compile)
+    return cast(Function, dispatcher)
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """Compiling makes millions of objects, and looking among them for garbage would add a seventh to it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def kernel(function: Function) -> Function:
     """Compile on first call, keep the result on disk, and release the GIL."""
-    return cast(Function, numba.njit(cache=True, nogil=True, **OPTIONS)(function))
+    return _compiled(function, nogil=True)
 
 
 def numeric_kernel(function: Function) -> Function:
     """A kernel that passes over whole columns. It may allocate, and its sums are reordered to vectorise."""
     flags = {"reassoc", "contract", "nsz"}  # NaN and infinity still work
-    options = OPTIONS | {"_nrt": True}
-    return cast(Function, numba.njit(cache=True, nogil=True, fastmath=flags, **options)(function))
+    return _compiled(function, nogil=True, fastmath=flags, _nrt=True)
 
 
 def step(function: Function) -> Function:
@@ -41,15 +60,15 @@ def inline_step(function: Function) -> Function:
 def pasted_step(function: Function) -> Function:
     """A step whose source is pasted into its compiled callers.
 
-    For one that returns a slice, which needs reference counts otherwise, and for one that would only add
-    a layer around a large callee, which LLVM would optimise once more.
+    For one that returns a slice, which needs reference counts otherwise, and for a part of one kernel that
+    Python never runs: as a function of its own, it would be optimised twice.
     """
     return cast(Function, numba.njit(inline="always")(function))
 
 
 def inner_kernel(function: Function) -> Function:
     """A kernel that only compiled code calls. It needs no wrapper for Python, which is slow to compile."""
-    return cast(Function, numba.njit(cache=True, no_cpython_wrapper=True, **OPTIONS)(function))
+    return _compiled(function, no_cpython_wrapper=True)
 
 
 def address_of(compiled: Any, *examples: Any) -> int:
@@ -71,7 +90,9 @@ def call_at(_: Any, address: Any, like: Any, arguments: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         convention, types = context.call_conv, tuple(arguments)
         callee = builder.inttoptr(values[0], convention.get_function_type(like, types).as_pointer())
-        status, result = convention.call_function(builder, callee, like, types, cgutils.unpack_tuple(builder, values[2]))
+        status, result = convention.call_function(
+            builder, callee, like, types, cgutils.unpack_tuple(builder, values[2])
+        )
         with cgutils.if_unlikely(builder, status.is_error):
             convention.return_status_propagate(builder, status)
         return result

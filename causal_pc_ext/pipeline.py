@@ -1,5 +1,6 @@
 """`discover`: prepare, find the skeleton, orient, report."""
 
+import inspect
 import os
 import time
 from collections.abc import Hashable, Sequence
@@ -10,6 +11,7 @@ from .ci.problem import Problem, prepare
 from .ci.scores import score_of
 from .data.types import Types
 from .errors import DataError, check_choice, listing, warn
+from .interrupts import interruptible
 from .plugin.foreign import resolve_test
 from .plugin.graphs import BackgroundKnowledge, from_background_knowledge
 from .results.discovery import Discovery
@@ -23,6 +25,7 @@ from .search.skeleton import METHODS
 AnyKnowledge: TypeAlias = Knowledge | BackgroundKnowledge | str | os.PathLike[str] | None
 
 
+@interruptible
 def discover(
     data: Any,
     alpha: float = 0.01,
@@ -102,6 +105,9 @@ def discover(
     return Discovery(record, search.runner.n_tests, time.perf_counter() - started)
 
 
+DEFAULTS: dict[str, Any] = inspect.unwrap(discover).__kwdefaults__
+
+
 def skeleton_phase(
     data: Any,
     alpha: float,
@@ -133,7 +139,7 @@ def skeleton_phase(
         types=types,
         groups=groups,
         seed=random_state,
-        other_options=["alpha", "indep_test", *(discover.__kwdefaults__ or ())],
+        other_options=["alpha", "indep_test", *DEFAULTS],
     )
     search = new_search(problem, knowledge, max_k, n_jobs, show_progress)
     if refine:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..jit import Dispatch
+from ..jit import Dispatch, kernel
 
 
 class Outcome(NamedTuple):
@@ -54,7 +54,7 @@ class CompiledTest(IndependenceTest):
             depth = -1
         if len(given) > depth:
             depth, state = len(given), self.new_state(len(given))
-        outcome = evaluates.kernels[type(state)](state, x, y, np.array(given, dtype=np.int64), -math.inf)
+        outcome = Outcome(*_answer(state, x, y, np.array(given, dtype=np.int64)))
         idle.append((depth, state))
         return outcome
 
@@ -71,3 +71,10 @@ def evaluate(test: Any, x: int, y: int, given: np.ndarray, floor: float) -> Outc
 
 
 evaluates = Dispatch(evaluate)
+
+
+@kernel
+def _answer(state: Any, x: int, y: int, given: np.ndarray) -> tuple[float, float, float, int]:
+    """A plain tuple, because numba crashes if Ctrl-C comes while it hands a `NamedTuple` to Python."""
+    outcome = evaluate(state, x, y, given, -math.inf)
+    return outcome.log_p, outcome.statistic, outcome.df, outcome.rows

@@ -9,7 +9,7 @@ from scipy import special
 from ..data.limits import FEWEST_SHARED_ROWS
 from ..data.linear import EXACT, residual_moments
 from ..data.table import Table
-from ..jit import inline_step, kernel
+from ..jit import inline_step, inner_kernel
 from .base import UNTESTABLE, CompiledTest, Outcome, evaluates
 from .shared_rows import Columns, Scores, Subtable, columns_of, correlate_shared, new_subtable
 from .tails import log_normal_tail, log_t_tail
@@ -98,14 +98,14 @@ def fisherz(table: Table) -> CorrelationTest:
 
 
 @evaluates(Correlations)
-@kernel
+@inner_kernel
 def test_correlation(state: Correlations, x: int, y: int, given: np.ndarray, floor: float) -> Outcome:
     moments = residual_moments(state.matrix, x, y, given, state.scratch)
     return judge(moments, state.rows, len(given), state.reference, floor)
 
 
 @evaluates(GappyCorrelations)
-@kernel
+@inner_kernel
 def _test_with_gaps(state: GappyCorrelations, x: int, y: int, given: np.ndarray, floor: float) -> Outcome:
     matrix, rows, part, size = state.complete.matrix, state.complete.rows, state.part, len(given) + 2
     part.chosen[0], part.chosen[1] = x, y

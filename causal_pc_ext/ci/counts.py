@@ -20,7 +20,7 @@ from ..data.counts import (
 )
 from ..data.limits import FEWEST_SHARED_ROWS
 from ..data.table import Table
-from ..jit import inline_step, kernel, pasted_step, step
+from ..jit import inner_kernel, pasted_step, step
 from .base import UNTESTABLE, CompiledTest, Outcome, evaluates
 from .tails import log_chi2_tail
 
@@ -68,7 +68,7 @@ def n_log_n(n_rows: int) -> np.ndarray:
 
 
 @evaluates(Counts)
-@kernel
+@inner_kernel
 def test_counts(state: Counts, x: int, y: int, given: np.ndarray, floor: float) -> Outcome:
     data, sums = state.data, state.sums
     _sum_over_strata(state, x, y, given)
@@ -121,7 +121,7 @@ def add_strata(state: Counts, n_strata: int, n_x: int, n_y: int, width_x: int, w
         _add_stratum(state, state.tally.cells[stratum * width_x * width_y :], n_x, n_y, width_y)
 
 
-@inline_step
+@pasted_step
 def _add_stratum(state: Counts, cells: np.ndarray, n_x: int, n_y: int, stride: int) -> None:
     totals, sums = state.totals, state.sums
     size = margins(cells, n_x, n_y, stride, totals)
@@ -147,7 +147,7 @@ def _add_stratum(state: Counts, cells: np.ndarray, n_x: int, n_y: int, stride: i
         sums[_MEAN] += (r - 1) * (c - 1)
 
 
-@inline_step
+@pasted_step
 def _occupied(totals: np.ndarray) -> int:
     count = 0
     for total in totals:
@@ -155,7 +155,7 @@ def _occupied(totals: np.ndarray) -> int:
     return count
 
 
-@inline_step
+@pasted_step
 def _haldane_variance(row_totals: np.ndarray, column_totals: np.ndarray, r: int, c: int, size: int) -> float:
     """The variance of X² over all tables with these margins (Haldane 1940)."""
     n = float(size)
@@ -167,7 +167,7 @@ def _haldane_variance(row_totals: np.ndarray, column_totals: np.ndarray, r: int,
     return 2 * n / (n - 3) * (v - s) * (w - t) + n * n / (n - 1) * s * t
 
 
-@inline_step
+@pasted_step
 def _sum_of_inverses(totals: np.ndarray) -> float:
     result = 0.0
     for total in totals:

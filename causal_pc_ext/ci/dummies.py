@@ -10,7 +10,7 @@ from ..data.linear import EXACT, correlation_matrix, eliminate, gather
 from ..data.outliers import without_wild_cells
 from ..data.table import Table
 from ..errors import DataError, listing
-from ..jit import inline_step, kernel, step
+from ..jit import inline_step, inner_kernel, step
 from .base import UNTESTABLE, CompiledTest, Outcome, evaluates
 from .shared_rows import Columns, Scores, Subtable, columns_of, correlate_shared, new_subtable
 from .tails import log_f_tail
@@ -83,7 +83,7 @@ class DummyTest(CompiledTest):
 
 
 @evaluates(Dummies)
-@kernel
+@inner_kernel
 def _test(state: Dummies, x: int, y: int, given: np.ndarray, floor: float) -> Outcome:
     size = _choose(state, x, y, given)
     gather(state.matrix, state.chosen, size, state.block[0])
@@ -91,7 +91,7 @@ def _test(state: Dummies, x: int, y: int, given: np.ndarray, floor: float) -> Ou
 
 
 @evaluates(GappyDummies)
-@kernel
+@inner_kernel
 def _test_with_gaps(state: GappyDummies, x: int, y: int, given: np.ndarray, floor: float) -> Outcome:
     size, rows, gappy = _choose(state.complete, x, y, given), state.complete.rows, False
     for column in state.part.chosen[:size]:

@@ -90,7 +90,9 @@ def score_of(problem: Problem, alpha: float) -> Any:
         n_main = np.diff(test.expanded.start)
         return _block_score(test.matrix, test.rows, np.arange(len(test.matrix)), n_main, n_main, level)
     terms = np.argsort(test.terms.column_of[:-1], kind="stable")
-    return _block_score(test.matrix, test.rows, terms, 1 + np.diff(test.terms.further), test.blocks.n_main, level)
+    return _block_score(
+        test.matrix, test.rows, terms, 1 + np.diff(test.terms.further), test.blocks.n_main, level
+    )
 
 
 def _block_score(
@@ -98,7 +100,9 @@ def _block_score(
 ) -> BlockScore:
     start, size = np.append(0, np.cumsum(widths)), int(np.sort(widths)[-MOST_PARENTS - 3 :].sum())
     penalty = special.chdtri(np.maximum(np.arange(widths.max() * n_main.max() + 1), 1), level)
-    return BlockScore(matrix, rows, terms, start, n_main, penalty, np.empty(size, np.int64), np.empty((size, size)))
+    return BlockScore(
+        matrix, rows, terms, start, n_main, penalty, np.empty(size, np.int64), np.empty((size, size))
+    )
 
 
 @scores(GaussianScore)

@@ -2,7 +2,7 @@
 
 import math
 
-from ..jit import kernel
+from ..jit import kernel, pasted_step
 
 _TOLERANCE = 1e-15
 _TINY = 1e-300
@@ -73,7 +73,7 @@ def log_chi2_tail(statistic: float, df: float) -> float:
     return log_front - math.log(fraction)
 
 
-@kernel
+@pasted_step
 def _beta_fraction(a: float, b: float, x: float) -> float:
     fraction, upper, lower = 1.0, 1.0, 0.0
     for i in range(1, _MOST_TERMS):
@@ -86,7 +86,7 @@ def _beta_fraction(a: float, b: float, x: float) -> float:
     return 1.0 / fraction
 
 
-@kernel
+@pasted_step
 def _lentz(upper: float, lower: float, numerator: float, denominator: float) -> tuple[float, float]:
     """One term of a continued fraction by Lentz's method, which multiplies it by `upper * lower`."""
     return denominator + numerator / upper + _TINY, 1.0 / (denominator + numerator * lower + _TINY)

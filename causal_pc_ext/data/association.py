@@ -31,7 +31,9 @@ def association(table: Table) -> np.ndarray:
         part = numeric[first : first + width]
         values = np.nan_to_num(table.select(part).standardised(), copy=False)
         for x in categorical.tolist():
-            matrix[x, part] = matrix[part, x] = np.sqrt(explained_shares(table.codes[x], table.levels[x], values))
+            matrix[x, part] = matrix[part, x] = np.sqrt(
+                explained_shares(table.codes[x], table.levels[x], values)
+            )
     return matrix
 
 

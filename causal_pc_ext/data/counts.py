@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from ..jit import inline_step, inner_kernel, step
+from ..jit import inline_step, inner_kernel, pasted_step, step
 
 _MOST_BITSET_LEVELS = 16  # keeps the bitsets within twice the size of the codes
 _MOST_BITSET_CELLS = 128  # a cell costs one pass over n / 64 words, and all cells cost one pass over n rows
@@ -85,7 +85,7 @@ def _popcount(_: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, signature, words: builder.ctpop(words[0])
 
 
-@inline_step
+@pasted_step
 def _count_bits(data: Coded, tally: Tally, x: int, y: int, given: np.ndarray, n_strata: int) -> None:
     inside, cell = tally.stratum_bits, 0
     for stratum in range(n_strata):
@@ -108,7 +108,7 @@ def _count_bits(data: Coded, tally: Tally, x: int, y: int, given: np.ndarray, n_
                 cell += 1
 
 
-@inline_step
+@pasted_step
 def _count_rows(data: Coded, tally: Tally, x: int, y: int, given: np.ndarray) -> None:
     for top in range(0, data.codes.shape[1], _BLOCK_ROWS):
         x_codes, y_codes = data.codes[x, top : top + _BLOCK_ROWS], data.codes[y, top : top + _BLOCK_ROWS]
@@ -183,7 +183,7 @@ def sort_into_strata(
     return n_rows
 
 
-@inline_step
+@pasted_step
 def stratum_end(data: Coded, given: np.ndarray, rows: np.ndarray, start: int) -> int:
     """Where the stratum that begins at `rows[start]` ends."""
     for end in range(start + 1, len(rows)):
@@ -193,7 +193,7 @@ def stratum_end(data: Coded, given: np.ndarray, rows: np.ndarray, start: int) ->
     return len(rows)
 
 
-@inline_step
+@pasted_step
 def fill_stratum(
     data: Coded, cells: np.ndarray, x: int, y: int, rows: np.ndarray, place: np.ndarray
 ) -> tuple[int, int]:

@@ -13,7 +13,9 @@ def sums_by_code(codes: np.ndarray, vectors: np.ndarray, chosen: np.ndarray) -> 
     A choice of -1 counts the rows.
     """
     sums = np.zeros((*chosen.shape, N_CODES))
-    _add_by_code(np.ascontiguousarray(codes), np.ascontiguousarray(vectors), np.array(chosen, order="C"), sums)
+    _add_by_code(
+        np.ascontiguousarray(codes), np.ascontiguousarray(vectors), np.array(chosen, order="C"), sums
+    )
     return sums
 
 

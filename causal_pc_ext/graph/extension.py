@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..jit import kernel, step
+from ..jit import kernel, pasted_step
 from .meek import apply_meek
 from .pdag import Pdag, is_adjacent, is_arrow, is_undirected, neighbours, pdag
 from .triples import are_colliders, find_triple, unshielded_triples
@@ -52,7 +52,7 @@ def _peel_sinks(
             place[cheapest] = n_remaining
 
 
-@step
+@pasted_step
 def _make_sink(graph: Pdag, cost: np.ndarray, remaining: np.ndarray, sink: int) -> None:
     remaining[sink] = False
     for other in neighbours(graph.lists, sink):
@@ -61,7 +61,7 @@ def _make_sink(graph: Pdag, cost: np.ndarray, remaining: np.ndarray, sink: int) 
             cost[other] = _STALE
 
 
-@step
+@pasted_step
 def _cost_as_sink(
     graph: Pdag, triples: np.ndarray, price: np.ndarray, remaining: np.ndarray, node: int
 ) -> float:

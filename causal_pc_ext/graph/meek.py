@@ -5,7 +5,7 @@ On a graph that some DAG fits the guards never act, and these are the ordinary r
 
 import numpy as np
 
-from ..jit import kernel, step
+from ..jit import kernel, pasted_step, step
 from .pdag import Pdag, closes_cycle, is_adjacent, is_arrow, is_undirected, neighbours
 
 # What became of a direction. Rules 1 to 4 are noted by their number.
@@ -53,7 +53,7 @@ def _has_parent_apart_from(graph: Pdag, node: int, other: int) -> bool:
     return False
 
 
-@step
+@pasted_step
 def _rule_for(graph: Pdag, a: int, b: int, rule_4: bool) -> int:
     """The number of a rule that turns a – b into a → b."""
     marks = graph.marks

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel, step
+from ..jit import kernel, pasted_step, step
 from .pdag import NeighbourLists, Pdag, is_adjacent, is_arrow, neighbours
 from .triples import find_triple
 
@@ -80,7 +80,7 @@ def renumbered(place: np.ndarray) -> np.ndarray:
     return np.argsort(np.argsort(place, kind="stable")).astype(float)
 
 
-@step
+@pasted_step
 def _gain_of_passing(graph: Pdag, order: Order, node: int, other: int, parents: np.ndarray) -> float:
     """Turning node → other around makes colliders at `node`, and breaks those at `other`."""
     gain = 0.0

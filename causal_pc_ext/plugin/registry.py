@@ -11,6 +11,9 @@ from causallearn.utils.cit import CIT_Base, register_ci_test
 from ..ci.catalog import ALL_TESTS, TESTS
 from ..ci.problem import Problem, prepare
 from ..errors import warn
+from ..interrupts import interruptible
+
+_ask = interruptible(Problem.ask)
 
 
 class PluginTest(CIT_Base):
@@ -19,6 +22,7 @@ class PluginTest(CIT_Base):
     method = "auto"
     data: np.ndarray | None
 
+    @interruptible
     def __init__(
         self,
         data: np.ndarray,
@@ -71,7 +75,7 @@ class PluginTest(CIT_Base):
         given = frozenset(() if condition_set is None else map(int, condition_set))
         p_value = self.pvalue_cache.get((x, y, given))
         if p_value is None:
-            outcome = self.problem.ask(x, y, given)
+            outcome = _ask(self.problem, x, y, given)
             if outcome.df < 0:
                 self._report_untestable(x, y, given)
             p_value = self.pvalue_cache[x, y, given] = math.exp(outcome.log_p)

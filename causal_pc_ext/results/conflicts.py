@@ -7,8 +7,8 @@ import numpy as np
 
 from ..graph.meek import CLOSES_CYCLE, MAKES_COLLIDER
 from ..graph.triples import are_colliders
+from ..search.levels import NOT_SEPARATED
 from ..search.orientation import CYCLIC, OPPOSED, UNFAITHFUL, Orientation
-from ..search.skeleton import NOT_SEPARATED
 from .record import Record
 
 _WHY_CANCELLED = {

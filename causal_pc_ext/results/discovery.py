@@ -200,7 +200,9 @@ class Discovery(LearnedGraph):
             "Missing cells, dropped test by test (see .edges)": table.missing.sum(),
             "Wild cells, read as missing (see .wild_cells)": sum(map(len, treatment.wild_cells.values())),
             "Wild rows, left out (see .wild_rows)": len(treatment.wild_rows),
-            "Columns read as normal scores or with curves (see .treatment)": (treatment.by_scores | treatment.curved).sum(),
+            "Columns read as normal scores or with curves (see .treatment)": (
+                treatment.by_scores | treatment.curved
+            ).sum(),
             "Edges with too many sets to try them all (see .abridged)": self._record.skeleton.abridged.sum(),
             "Columns set aside (see .copies and .constants)": len(self.copies) + len(self.constants),
             "Tests that could not be computed (see .untestable and .explain)": self.n_untested,

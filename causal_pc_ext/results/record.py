@@ -34,7 +34,9 @@ class Record:
     def __post_init__(self) -> None:
         # Taken now, because the caller may go on to change the table.
         table = self.problem.table
-        self._gaps = {j: np.flatnonzero(np.isnan(table.column(j))) for j in np.flatnonzero(table.missing).tolist()}
+        self._gaps = {
+            j: np.flatnonzero(np.isnan(table.column(j))) for j in np.flatnonzero(table.missing).tolist()
+        }
 
     @property
     def names(self) -> tuple[Hashable, ...]:

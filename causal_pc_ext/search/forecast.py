@@ -42,7 +42,9 @@ class Forecast:
     def _tests_ahead(self, degrees: np.ndarray, done: int) -> float:
         """Suppose that each later level removes the same share of the edges as this one has so far."""
         level = self.level
-        surviving = (1 + np.count_nonzero(level.found.set_size[level.queue[:done]] == NOT_SEPARATED)) / (1 + done)
+        surviving = (1 + np.count_nonzero(level.found.set_size[level.queue[:done]] == NOT_SEPARATED)) / (
+            1 + done
+        )
         tests = special.comb(degrees - 1, level.size)[level.pairs[level.queue[done:]]].sum()
         for ahead in range(1, min(self.largest - level.size, _SIZES_AHEAD) + 1):
             later = np.floor(degrees * surviving**ahead)

@@ -17,6 +17,7 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from ..ci.base import CompiledTest, IndependenceTest, Outcome, Question
+from ..interrupts import check_interrupt
 from .subsets import Walk, fork_walk
 
 NEXT, STOP, PAUSED, TESTS = range(4)  # the fields of a cursor
@@ -65,6 +66,7 @@ class Runner:
             pieces = self._run_python(kernel, walk, job, n_items)
         try:
             for number, done in enumerate(pieces):
+                check_interrupt()
                 if number > 2:  # a short job needs no bar, even if compiling it took long
                     self._report(label, done, n_items)
                 yield done

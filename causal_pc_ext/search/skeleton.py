@@ -61,7 +61,9 @@ def find_skeleton(
 ) -> Skeleton:
     """Remove every pair that some subset of its neighbours separates."""
     n_nodes = len(determinism.tolerance)
-    pairs, found = marginal_tests(runner, determinism, alpha, _candidates(runner, n_nodes, alpha, constraints))
+    pairs, found = marginal_tests(
+        runner, determinism, alpha, _candidates(runner, n_nodes, alpha, constraints)
+    )
     no_marginal_test = found.untested > 0
     required, allowed = np.zeros(len(pairs), dtype=bool), np.ones(len(pairs), dtype=bool)
     if constraints is not None:
@@ -75,7 +77,11 @@ def find_skeleton(
         present = required | (is_open & allowed)
         edges, block = pairs.compress(present, axis=0), np.full(len(pairs), ANY_BLOCK)
         lists, confined = neighbour_lists(n_nodes, edges), None
-        if method == "ordered" and schedule.next_size.max(initial=1) > 1 and (hubs := confine_hubs(lists, edges)):
+        if (
+            method == "ordered"
+            and schedule.next_size.max(initial=1) > 1
+            and (hubs := confine_hubs(lists, edges))
+        ):
             block[present], confined = hubs
         step = schedule.next_step(_choices(lists, confined, constraints, pairs[is_open & ~present]))
         if step is None:
@@ -88,25 +94,44 @@ def find_skeleton(
         ends = step.nodes[pairs.take(queue, axis=0)]
         queue, n_drawn = queue[ends[:, 0] | ends[:, 1]], 1 if step.growing else step.size
         usable = _usable(lists, edges, step, constraints)
-        level = Level(step.size, n_drawn, math.log(alpha), queue, pairs, found, required, block, usable, determinism)
+        level = Level(
+            step.size, n_drawn, math.log(alpha), queue, pairs, found, required, block, usable, determinism
+        )
         walk = new_walk(lists, usable.copy() if method == "stable" else usable, step.size, confined)
         forecast = Forecast(runner, walk, level, step.size if schedule.bounded else schedule.max_k)
-        for done in runner.run(sweep, walk, level, len(queue), f"Skeleton, sets of {step.size}", method != "stable"):
+        for done in runner.run(
+            sweep, walk, level, len(queue), f"Skeleton, sets of {step.size}", method != "stable"
+        ):
             forecast.look(done)
     no_evidence = no_marginal_test & (found.log_p == -np.inf)
     abridged = is_open & present & ~required & (schedule.crowded[pairs[:, 0]] | schedule.crowded[pairs[:, 1]])
-    return Skeleton(n_nodes, pairs, present, found.log_p, found.set_size, found.sets, found.untested, no_evidence, abridged)
+    return Skeleton(
+        n_nodes,
+        pairs,
+        present,
+        found.log_p,
+        found.set_size,
+        found.sets,
+        found.untested,
+        no_evidence,
+        abridged,
+    )
 
 
 def _choices(
-    lists: NeighbourLists, confined: np.ndarray | None, constraints: Constraints | None, forbidden_pairs: np.ndarray
+    lists: NeighbourLists,
+    confined: np.ndarray | None,
+    constraints: Constraints | None,
+    forbidden_pairs: np.ndarray,
 ) -> np.ndarray:
     """The most neighbours that any one of each node's pairs can condition on."""
     degree = np.diff(lists.start)
     if confined is None and constraints is None:
         return degree - 1
     n_nodes, owner = len(degree), np.repeat(np.arange(len(degree)), degree)
-    usable = np.ones(len(owner), dtype=bool) if constraints is None else ~constraints.forbidden[lists.node, owner]
+    usable = (
+        np.ones(len(owner), dtype=bool) if constraints is None else ~constraints.forbidden[lists.node, owner]
+    )
     # A pair that is no edge has no block, and no place of its own in the list.
     unlisted = np.bincount(forbidden_pairs.ravel(), minlength=n_nodes) > 0
     block = 0 if confined is None else np.where(unlisted[owner], ANY_BLOCK, confined) - ANY_BLOCK
@@ -117,7 +142,9 @@ def _choices(
     return choices
 
 
-def _usable(lists: NeighbourLists, edges: np.ndarray, step: Step, constraints: Constraints | None) -> np.ndarray:
+def _usable(
+    lists: NeighbourLists, edges: np.ndarray, step: Step, constraints: Constraints | None
+) -> np.ndarray:
     """`[v, w]`: whether this step conditions v's pairs on w."""
     usable = marks_of(len(step.nodes), edges)
     if constraints is not None:
@@ -144,7 +171,9 @@ def marginal_tests(
     """Level 0 for these pairs, which come back sorted by log p, then by statistic / df."""
     n_nodes, m = len(determinism.tolerance), len(pairs)
     found, nothing, block = Findings.none(m), marks_of(n_nodes, pairs[:0]), np.full(m, ANY_BLOCK)
-    level = Level(0, 0, math.log(alpha), np.arange(m), pairs, found, np.ones(m, dtype=bool), block, nothing, determinism)
+    level = Level(
+        0, 0, math.log(alpha), np.arange(m), pairs, found, np.ones(m, dtype=bool), block, nothing, determinism
+    )
     walk = new_walk(neighbour_lists(n_nodes, pairs[:0]), nothing, 0)
     for _ in runner.run(sweep, walk, level, m, "Skeleton, sets of 0", sequential=False):
         pass
@@ -172,4 +201,6 @@ def given_skeleton(
         padded[row, : len(members or ())] = members or ()
     present = np.arange(len(pairs)) < len(edges)
     zeros = np.zeros(len(pairs), dtype=np.int64)
-    return Skeleton(len(determinism.tolerance), pairs, present, zeros * 0.0, set_size, padded, zeros, zeros > 0, zeros > 0)
+    return Skeleton(
+        len(determinism.tolerance), pairs, present, zeros * 0.0, set_size, padded, zeros, zeros > 0, zeros > 0
+    )

@@ -27,7 +27,10 @@ class Gaps(NamedTuple):
 def gaps_of(terms: Terms, gappy: np.ndarray) -> Gaps:
     missing, n_terms = terms.codes[gappy] == MISSING, len(terms.column_of)
     common = _common_patterns(missing, min(_MOST_PATTERNS, _MOST_CELLS // n_terms**2))
-    patterns, sums = np.empty((len(common), len(gappy)), dtype=bool), np.empty((len(common), n_terms, n_terms))
+    patterns, sums = (
+        np.empty((len(common), len(gappy)), dtype=bool),
+        np.empty((len(common), n_terms, n_terms)),
+    )
     for number, rows in enumerate(common):
         patterns[number], sums[number] = terms.codes[:, rows[0]] == MISSING, products(terms, rows)
         missing[:, rows] = False
@@ -43,8 +46,12 @@ def _common_patterns(missing: np.ndarray, most: int) -> list[np.ndarray]:
     if len(rows) < _COMMON_ROWS:
         return []
     keys = np.ascontiguousarray(np.packbits(missing[:, rows], axis=0).T)
-    _, pattern, counts = np.unique(keys.view(f"V{keys.shape[1]}")[:, 0], return_inverse=True, return_counts=True)
-    return [rows[pattern == number] for number in np.argsort(-counts)[:most] if counts[number] >= _COMMON_ROWS]
+    _, pattern, counts = np.unique(
+        keys.view(f"V{keys.shape[1]}")[:, 0], return_inverse=True, return_counts=True
+    )
+    return [
+        rows[pattern == number] for number in np.argsort(-counts)[:most] if counts[number] >= _COMMON_ROWS
+    ]
 
 
 @numeric_kernel

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...data.limits import FEWEST_SHARED_ROWS
 from ...data.linear import EXACT, eliminate, gather
-from ...jit import inline_step, inner_kernel, step
+from ...jit import inner_kernel, pasted_step, step
 from ..base import UNTESTABLE, Outcome
 from ..tails import log_f_tail, log_normal_tail
 from .gaps import Gaps, drop_rows
@@ -68,33 +68,47 @@ def regress(state: Regressions, x: int, y: int, given: np.ndarray) -> Outcome:
         approximate |= blocks.approximate[column]
     gather(state.matrix, state.chosen, size, block)
     if gappy:
-        drop_rows(state.terms, state.gaps, state.columns[: k + 2], state.chosen[:size], block, state.rows, state.cells)
+        drop_rows(
+            state.terms,
+            state.gaps,
+            state.columns[: k + 2],
+            state.chosen[:size],
+            block,
+            state.rows,
+            state.cells,
+        )
     rows = int(block[0, 0] * state.terms.codes.shape[1] + 0.5)  # the first term is the constant
     if gappy and rows < FEWEST_SHARED_ROWS:
         return UNTESTABLE
 
     first_y = size - blocks.n_tested[y]
     first_x = first_y - blocks.n_tested[x]
-    of_x, of_y = Side(first_x, first_x + blocks.n_main[x], first_y), Side(first_y, first_y + blocks.n_main[y], size)
+    of_x, of_y = (
+        Side(first_x, first_x + blocks.n_main[x], first_y),
+        Side(first_y, first_y + blocks.n_main[y], size),
+    )
     df, explained = _regress_out_given(block, of_x, of_y, rows)
     _whiten(block, of_x, of_y)
     misfit = _MISFIT * explained * approximate
-    log_p, statistic, n_products = _judge(block, of_x, of_y, df, blocks.kurtosis[x], blocks.kurtosis[y], misfit)
+    log_p, statistic, n_products = _judge(
+        block, of_x, of_y, df, blocks.kurtosis[x], blocks.kurtosis[y], misfit
+    )
     if n_products == 0:
         return UNTESTABLE
     return Outcome(max(log_p, max(blocks.least_log_p[x], blocks.least_log_p[y])), statistic, n_products, rows)
 
 
-@inline_step
+@pasted_step
 def _regress_out_given(block: np.ndarray, x: Side, y: Side, rows: int) -> tuple[int, float]:
     """Returns the degrees of freedom left, and the geometric mean of the shares of x and y explained."""
-    eliminate(block, 0, 1, y.end, y.end)
+    constant = np.int64(0)  # a literal would compile `eliminate` once more
+    eliminate(block, constant, constant + 1, y.end, y.end)
     whole_x, whole_y = _variance(block, x), _variance(block, y)
-    df = rows - 1 - eliminate(block, 1, x.first, y.end, y.end)
+    df = rows - 1 - eliminate(block, constant + 1, x.first, y.end, y.end)
     return df, math.sqrt(abs((1 - _variance(block, x) / whole_x) * (1 - _variance(block, y) / whole_y)))
 
 
-@inline_step
+@pasted_step
 def _variance(block: np.ndarray, side: Side) -> float:
     total = 0.0
     for term in range(side.first, side.bends):
@@ -102,7 +116,7 @@ def _variance(block: np.ndarray, side: Side) -> float:
     return total
 
 
-@inline_step
+@pasted_step
 def _whiten(block: np.ndarray, x: Side, y: Side) -> None:
     """Make each side's terms unrelated, and leave their products with x's to the right of y's own."""
     eliminate(block, x.first, x.end, x.end, y.end)
@@ -112,9 +126,15 @@ def _whiten(block: np.ndarray, x: Side, y: Side) -> None:
     eliminate(block, y.first, y.end, y.end, y.end + x.end - x.first)
 
 
-@inline_step
+@pasted_step
 def _judge(
-    block: np.ndarray, x: Side, y: Side, df: int, kurtosis_x: np.ndarray, kurtosis_y: np.ndarray, misfit: float
+    block: np.ndarray,
+    x: Side,
+    y: Side,
+    df: int,
+    kurtosis_x: np.ndarray,
+    kurtosis_y: np.ndarray,
+    misfit: float,
 ) -> tuple[float, float, float]:
     """The log p, and the χ² and degrees of freedom of the main terms. Those are 0 if there is no test."""
     line, q, m = _trace(block, x, y, False, False)

@@ -97,7 +97,9 @@ def products(terms: Terms, rows: np.ndarray, known: np.ndarray | None = None) ->
         look_up(terms, narrow, part, cells)
         dense += cells[: len(fresh)] @ cells.T
         if len(wide):
-            by_level += sums_by_code(terms.codes[wide[:, None], part], cells, np.indices(by_level.shape[:2])[1])
+            by_level += sums_by_code(
+                terms.codes[wide[:, None], part], cells, np.indices(by_level.shape[:2])[1]
+            )
 
     matrix = np.zeros((n_terms, n_terms))
 
@@ -105,7 +107,10 @@ def products(terms: Terms, rows: np.ndarray, known: np.ndarray | None = None) ->
         matrix[first[:, None], second], matrix[second[:, None], first] = sums / n_rows, sums.T / n_rows
 
     put(fresh, narrow, dense)
-    codes, tables = terms.codes[wide[:, None], rows], [terms.tables[terms.table_of[terms.of(c)]] for c in wide]
+    codes, tables = (
+        terms.codes[wide[:, None], rows],
+        [terms.tables[terms.table_of[terms.of(c)]] for c in wide],
+    )
     for i, column in enumerate(wide):
         put(terms.of(column), narrow, tables[i] @ by_level[i].T)
         for j in range(i + 1):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from ...data.table import Table
-from ...jit import address_of, call_at, kernel
+from ...jit import address_of, call_at, inner_kernel
 from ..base import UNTESTABLE, CompiledTest, Outcome, evaluates
 from ..correlation import Correlations, CorrelationTest, test_correlation
 from ..counts import Counts, CountTest, Formula, test_counts
@@ -42,7 +42,10 @@ class AdditiveTest(CompiledTest):
         self.blocks = _blocks(table, treated, self.terms)
         straight = ~(self.blocks.approximate | self.gaps.gappy)
         self.family = _STRAIGHT * straight + _NOMINAL * self.treatment.is_nominal
-        self.straight, self.nominal = CorrelationTest(self.matrix, self.rows), CountTest(table, Formula.MOMENTS)
+        self.straight, self.nominal = (
+            CorrelationTest(self.matrix, self.rows),
+            CountTest(table, Formula.MOMENTS),
+        )
         self._may_count = np.count_nonzero(self.treatment.is_nominal) > 1
         self._addresses: tuple[int, ...] = ()
         self.batch = self._batch()
@@ -51,7 +54,10 @@ class AdditiveTest(CompiledTest):
         return 1 + int(np.sort(np.diff(self.terms.further) + 1)[-n_columns:].sum())
 
     def _batch(self) -> int:
-        size, revisited = self._most_terms(_USUAL_COLUMNS), np.sort(np.diff(self.gaps.start))[-_USUAL_COLUMNS:].sum()
+        size, revisited = (
+            self._most_terms(_USUAL_COLUMNS),
+            np.sort(np.diff(self.gaps.start))[-_USUAL_COLUMNS:].sum(),
+        )
         counted = self.rows * self._may_count
         return max(1, int(_BATCH_WORK // (size**2 * (size + revisited) // 4 + 4 * counted + 500)))
 
@@ -87,7 +93,10 @@ class AdditiveTest(CompiledTest):
 def _blocks(table: Table, treated: Treated, terms: Terms) -> Blocks:
     (counts, means), is_label = treated.histograms, treated.scaled.n_labels > 0
     width, n = 1 + np.diff(terms.further), counts.sum(axis=1, keepdims=True)
-    n_main, n_tested = np.where(is_label, width, 1), np.where(is_label, width, np.minimum(width, 1 + _TESTED_BENDS))
+    n_main, n_tested = (
+        np.where(is_label, width, 1),
+        np.where(is_label, width, np.minimum(width, 1 + _TESTED_BENDS)),
+    )
     leverage = np.stack((means**2, means**2), axis=1)  # of each code, for the main and for the tested terms
     for column in np.flatnonzero(is_label | (width > 1)):
         squares = terms.tables[terms.table_of[terms.of(column)[: n_tested[column]]]] ** 2
@@ -96,14 +105,19 @@ def _blocks(table: Table, treated: Treated, terms: Terms) -> Blocks:
         else:
             leverage[column, 1] += squares[1:].sum(axis=0)
     # Mardia's kurtosis, scaled so that the product of two gives the excess variance of their Pillai's trace.
-    q, fourth = np.column_stack((n_main, n_tested)), (leverage**2 * counts[:, None]).sum(axis=2) / np.maximum(n, 1)
+    q, fourth = (
+        np.column_stack((n_main, n_tested)),
+        (leverage**2 * counts[:, None]).sum(axis=2) / np.maximum(n, 1),
+    )
     excess = (n - 1) * ((n + 1) * fourth - (n - 1) * q * (q + 2)) / (q * np.maximum((n - 3) * (n - q - 1), 1))
-    arrangements = special.gammaln(n[:, 0] + 1) - special.gammaln(np.arange(n.max() + 1) + 1)[counts.astype(int)].sum(axis=1)
+    arrangements = special.gammaln(n[:, 0] + 1) - special.gammaln(np.arange(n.max() + 1) + 1)[
+        counts.astype(int)
+    ].sum(axis=1)
     return Blocks(n_main, n_tested, excess, -arrangements, treated.approximate)
 
 
 @evaluates(Additive)
-@kernel
+@inner_kernel
 def _test(state: Additive, x: int, y: int, given: np.ndarray, floor: float) -> Outcome:
     family = state.family[x] & state.family[y]
     for z in given:

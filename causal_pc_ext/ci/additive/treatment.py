@@ -44,7 +44,9 @@ class Treatment:
     def within(self, whole: Table, columns: np.ndarray) -> "Treatment":
         """This, as the treatment of some `columns` of a table whose others are plain."""
         plain = Treatment.plain(whole)
-        fields = {name: getattr(plain, name).copy() for name in ("types", "is_nominal", "by_scores", "curved")}
+        fields = {
+            name: getattr(plain, name).copy() for name in ("types", "is_nominal", "by_scores", "curved")
+        }
         for name, values in fields.items():
             values[columns] = getattr(self, name)
         wild_cells = {int(columns[column]): rows for column, rows in self.wild_cells.items()}
@@ -72,7 +74,9 @@ class _Draft(NamedTuple):
 
     def fences(self) -> dict[int, Fences]:
         """Declared grades have none, since their values are no distances."""
-        return {c: fences_of(self.cells(c)) for c in self.unusual.tolist() if self.table.types[c] != "ordinal"}
+        return {
+            c: fences_of(self.cells(c)) for c in self.unusual.tolist() if self.table.types[c] != "ordinal"
+        }
 
 
 def treat(table: Table) -> Treated:
@@ -85,7 +89,9 @@ def treat(table: Table) -> Treated:
         sound = np.delete(sound, spoilt)
         draft = _draft(table, sound)
         fences = draft.fences()
-    wild = {column: sound[rows] for column, rows in remove_wild_cells(fences, draft.scaled, draft.cells).items()}
+    wild = {
+        column: sound[rows] for column, rows in remove_wild_cells(fences, draft.scaled, draft.cells).items()
+    }
     by_scores = _choose_scales(draft)
 
     changed = by_scores | (draft.scaled.n_labels > 0) | (table.missing > 0) | (len(spoilt) > 0)
@@ -100,7 +106,9 @@ def treat(table: Table) -> Treated:
     types = np.where(graded, "ordinal", table.types)
     treatment = Treatment(types, _nominal(table, types), by_scores, _curved(shapes), wild, spoilt)
     piled_up = histograms.counts.max(axis=1) > _PILE * histograms.counts.sum(axis=1)
-    return Treated(treatment, draft.scaled, histograms, changed, treatment.curved | piled_up | (table.levels > 0))
+    return Treated(
+        treatment, draft.scaled, histograms, changed, treatment.curved | piled_up | (table.levels > 0)
+    )
 
 
 def _nominal(table: Table, types: np.ndarray) -> np.ndarray:
@@ -140,7 +148,10 @@ def _choose_scales(draft: _Draft) -> np.ndarray:
     kurtosis = np.array([np.square(np.square(column)).mean() for column in values])
     keep = on_values > support(scaled.values[measured], measured, scaled) + CONVINCING * kurtosis / 3
     for position in np.flatnonzero(keep):
-        scaled.values[measured[position]], scaled.codes[measured[position]] = values[position], codes[position]
+        scaled.values[measured[position]], scaled.codes[measured[position]] = (
+            values[position],
+            codes[position],
+        )
     by_scores[measured[keep]] = False
     return by_scores
 

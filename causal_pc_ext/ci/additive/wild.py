@@ -65,7 +65,9 @@ def wild_rows(fences: dict[int, Fences], scaled: Scaled, is_category: np.ndarray
     Long tails and correlation also bring outlying cells together, but then each larger number is rarer.
     """
     n_rows, none = scaled.values.shape[1], np.empty(0, dtype=np.int64)
-    n_outlying = np.bincount(np.concatenate([none, *(each.outlying for each in fences.values())]), minlength=n_rows)
+    n_outlying = np.bincount(
+        np.concatenate([none, *(each.outlying for each in fences.values())]), minlength=n_rows
+    )
     at_least = np.bincount(n_outlying)[::-1].cumsum()[::-1]
     cuts = np.flatnonzero(at_least < n_rows / 4)
     cuts = cuts[cuts >= 2]
@@ -74,7 +76,9 @@ def wild_rows(fences: dict[int, Fences], scaled: Scaled, is_category: np.ndarray
         return none
     apart = n_outlying >= cuts[nearly.argmin()]
     marker = ((apart - apart.mean()) / apart.std()).astype(np.float32)
-    return none if (shares(marker[None], scaled)[0, is_category] > _NAMED_GROUP).any() else np.flatnonzero(apart)
+    return (
+        none if (shares(marker[None], scaled)[0, is_category] > _NAMED_GROUP).any() else np.flatnonzero(apart)
+    )
 
 
 def remove_wild_cells(
