@@ -54,7 +54,10 @@ def interruptible(function: Callable[Arguments, Result]) -> Callable[Arguments, 
 
 def _is_handing_back(frame: FrameType | None) -> bool:
     """Whether numba is turning a kernel's result into Python objects, which it does by unpickling their types."""
-    return any(caller.f_globals.get("__name__") == "numba.core.serialize" for caller, _ in traceback.walk_stack(frame))
+    return any(
+        caller.f_globals.get("__name__") == "numba.core.serialize"
+        for caller, _ in traceback.walk_stack(frame)
+    )
 
 
 def check_interrupt() -> None:

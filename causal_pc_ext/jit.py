@@ -10,12 +10,15 @@ from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
+from numba._dispatcher import compute_fingerprint
 from numba.core import cgutils
 from numba.extending import intrinsic, overload, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+_ADDRESSES: dict[tuple[Any, bytes], int] = {}
 
 
 def _compiled(function: Function, **options: Any) -> Function:
@@ -73,10 +76,13 @@ def inner_kernel(function: Function) -> Function:
 
 def address_of(compiled: Any, *examples: Any) -> int:
     """Compile a kernel for arguments like these, and return where its code is, for `call_at`."""
-    types = tuple(map(numba.typeof, examples))
-    compiled.compile(types)
-    result = compiled.overloads[types]
-    return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
+    key = (compiled, compute_fingerprint(examples))  # of their types, which take long to work out
+    if key not in _ADDRESSES:
+        types = tuple(map(numba.typeof, examples))
+        compiled.compile(types)
+        result = compiled.overloads[types]
+        _ADDRESSES[key] = result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+    return _ADDRESSES[key]
 
 
 @intrinsic

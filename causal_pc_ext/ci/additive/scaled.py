@@ -36,6 +36,9 @@ class Scaled(NamedTuple):
             distance = _standardise(cells / (largest or 1.0), self.values[column], self.codes[column])
         return distance
 
+    def put_labels(self, column: int, codes: np.ndarray) -> None:
+        self.codes[column] = np.where(codes < self.n_labels[column], codes, MISSING)
+
 
 @numeric_kernel
 def _standardise(cells: np.ndarray, values: np.ndarray, codes: np.ndarray) -> float:

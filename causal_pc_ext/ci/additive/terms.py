@@ -8,7 +8,7 @@ from ...data.limits import MOST_VARIABLES
 from ...data.sums import N_CODES, sums_by_code
 from ...errors import DataError, listing
 from ...jit import kernel
-from .bends import MOST_BENDS, bends, contrasts
+from .bends import MOST_BENDS, Histograms, bends, contrasts
 from .treatment import Treated
 
 _WIDE = 16  # terms; from here on it is quicker to count a column's levels than to multiply its terms
@@ -32,7 +32,7 @@ class Terms(NamedTuple):
         return np.append(column, np.arange(self.further[column], self.further[column + 1]))
 
 
-def terms_of(treated: Treated, names: tuple[object, ...]) -> Terms:
+def terms_of(treated: Treated, histograms: Histograms, names: tuple[object, ...]) -> Terms:
     values, codes, n_labels = treated.scaled
     n_columns, n_rows = values.shape
     room = MOST_VARIABLES - int(np.maximum(n_labels - 1, 1).sum())
@@ -44,10 +44,10 @@ def terms_of(treated: Treated, names: tuple[object, ...]) -> Terms:
     curved = np.flatnonzero(treated.treatment.curved)
     # More rows show finer wiggles, and would take what is left of them for dependence.
     n_bends = min(max(round(0.7 * n_rows ** (1 / 3)), 4), MOST_BENDS, room // max(len(curved), 1))
-    tables = zip(curved.tolist(), bends(treated.histograms.select(curved), n_bends), strict=True)
+    tables = zip(curved.tolist(), bends(histograms.select(curved), n_bends), strict=True)
     first, further = [], {column: table[table.any(axis=1)] for column, table in tables}
     for column in np.flatnonzero(n_labels).tolist():
-        table = contrasts(treated.histograms.counts[column])
+        table = contrasts(histograms.counts[column])
         first.append(table[:1])
         further[column] = table[1:]
     own, n_further = np.arange(n_columns), np.zeros(n_columns, dtype=np.int64)

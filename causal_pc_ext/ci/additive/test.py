@@ -1,6 +1,6 @@
 """The additive test: it sends each question to the simplest of three tests that suits all its columns."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -10,6 +10,7 @@ from ...jit import address_of, call_at, inner_kernel
 from ..base import UNTESTABLE, CompiledTest, Outcome, evaluates
 from ..correlation import Correlations, CorrelationTest, test_correlation
 from ..counts import Counts, CountTest, Formula, test_counts
+from .bends import Histograms, histograms_of
 from .gaps import CHUNK, gaps_of
 from .regression import Blocks, Regressions, regress
 from .terms import Terms, products, terms_of
@@ -33,13 +34,15 @@ class Additive(NamedTuple):
 class AdditiveTest(CompiledTest):
     def __init__(self, table: Table, treated: Treated | None) -> None:
         treated = treated or treat(table)
-        self.treatment, self.terms = treated.treatment, terms_of(treated, table.names)
+        histograms = histograms_of(treated.scaled)
+        self.treatment, self.terms = treated.treatment, terms_of(treated, histograms, table.names)
         n_columns, self.rows = self.terms.codes.shape
         same = ~treated.changed
         self.matrix = products(self.terms, np.arange(self.rows, dtype=np.uint32), known=same)
-        np.copyto(self.matrix[:n_columns, :n_columns], table.correlation, where=same & same[:, None])
-        self.gaps = gaps_of(self.terms, treated.histograms.counts.sum(axis=1) < self.rows)
-        self.blocks = _blocks(table, treated, self.terms)
+        if same.any():
+            np.copyto(self.matrix[:n_columns, :n_columns], table.correlation, where=same & same[:, None])
+        self.gaps = gaps_of(self.terms, histograms.counts.sum(axis=1) < self.rows)
+        self.blocks = _blocks(treated, histograms, self.terms)
         straight = ~(self.blocks.approximate | self.gaps.gappy)
         self.family = _STRAIGHT * straight + _NOMINAL * self.treatment.is_nominal
         self.straight, self.nominal = (
@@ -47,7 +50,6 @@ class AdditiveTest(CompiledTest):
             CountTest(table, Formula.MOMENTS),
         )
         self._may_count = np.count_nonzero(self.treatment.is_nominal) > 1
-        self._addresses: tuple[int, ...] = ()
         self.batch = self._batch()
 
     def _most_terms(self, n_columns: int) -> int:
@@ -75,23 +77,19 @@ class AdditiveTest(CompiledTest):
             cells=np.empty((size, CHUNK)),
         )
         counts, question = self.nominal.new_state(depth), (0, 1, np.empty(0, np.int64))
-        if not self._addresses:
-            self._addresses = (
-                address_of(test_counts, counts, *question, 0.0) if self._may_count else 0,
-                address_of(regress, regressions, *question),
-            )
-        return Additive(self.family, self.straight.new_state(depth), counts, regressions, *self._addresses)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_addresses": ()}
+        count_at = address_of(test_counts, counts, *question, 0.0) if self._may_count else 0
+        regress_at = address_of(regress, regressions, *question)
+        return Additive(
+            self.family, self.straight.new_state(depth), counts, regressions, count_at, regress_at
+        )
 
     def candidates(self, n_columns: int, alpha: float) -> np.ndarray:
         other = self.family != _STRAIGHT
         return self.straight.candidates(n_columns, alpha)[:n_columns, :n_columns] | other | other[:, None]
 
 
-def _blocks(table: Table, treated: Treated, terms: Terms) -> Blocks:
-    (counts, means), is_label = treated.histograms, treated.scaled.n_labels > 0
+def _blocks(treated: Treated, histograms: Histograms, terms: Terms) -> Blocks:
+    (counts, means), is_label = histograms, treated.scaled.n_labels > 0
     width, n = 1 + np.diff(terms.further), counts.sum(axis=1, keepdims=True)
     n_main, n_tested = (
         np.where(is_label, width, 1),

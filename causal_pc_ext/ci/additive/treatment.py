@@ -13,15 +13,14 @@ from scipy.sparse import coo_array, csgraph
 
 from ...data.sums import N_CODES
 from ...data.table import Table
-from .bends import Histograms, histograms_of
-from .partners import CONVINCING, Shapes, shapes_of, shares_within, support
+from .partners import CONVINCING, shares_of_columns, support
 from .scaled import MISSING, Scaled
+from .shapes import Shapes, shapes_of
 from .wild import Fences, fences_of, remove_wild_cells, wild_rows
 
 _NOT_NORMAL = 20.0  # Jarque and Bera's statistic; a normal sample exceeds it a few times in 1000
 _CLEARLY_CURVED, _LIKELY_CURVED = 1e-5, 0.1  # p-values
-_PILE = 0.4  # a column with this share of its cells at one value, such as 0, is partly discrete
-_MOST_DISORDER = 0.15  # what the bends of graded columns may add to the χ² of their lines
+_MOST_DISORDER = 0.15  # what the curves of graded columns may add to the χ² of their lines
 
 
 @dataclass(frozen=True)
@@ -53,10 +52,13 @@ class Treatment:
         return Treatment(**fields, wild_cells=wild_cells, wild_rows=self.wild_rows)
 
 
+def _nominal(table: Table, types: np.ndarray) -> np.ndarray:
+    return (types == "nominal") | (table.levels == 2)
+
+
 class Treated(NamedTuple):
     treatment: Treatment
     scaled: Scaled  # without the wild rows
-    histograms: Histograms
     changed: np.ndarray  # the columns for which the table's own correlations do not hold
     approximate: np.ndarray  # the discrete and the curved columns, for which no linear model is exact
 
@@ -82,8 +84,8 @@ class _Draft(NamedTuple):
 def treat(table: Table) -> Treated:
     """Choose the wild rows, and each column's wild cells, scale, order and curvature."""
     draft, sound = _draft(table, slice(None)), np.arange(table.n_rows)
-    fences = draft.fences()
-    spoilt = wild_rows(fences, draft.scaled, is_category=(table.levels == 2) | (draft.scaled.n_labels > 0))
+    fences, is_category = draft.fences(), (table.levels == 2) | (draft.scaled.n_labels > 0)
+    spoilt = wild_rows(fences, draft.scaled, is_category)
     if len(spoilt):
         del draft  # it is as large as the table
         sound = np.delete(sound, spoilt)
@@ -94,35 +96,29 @@ def treat(table: Table) -> Treated:
     }
     by_scores = _choose_scales(draft)
 
-    changed = by_scores | (draft.scaled.n_labels > 0) | (table.missing > 0) | (len(spoilt) > 0)
+    changed = by_scores | (table.levels > 0) | (table.missing > 0) | (len(spoilt) > 0)
     changed[list(wild)] = True
-    histograms = histograms_of(draft.scaled)
-    shapes = shapes_of(draft.scaled, histograms, shares_within(draft.scaled, table.correlation, changed))
+    numbers = np.flatnonzero(~is_category)
+    shapes = shapes_of(draft.scaled, numbers, shares_of_columns(numbers, draft.scaled, table, changed))
     graded = _graded(table, shapes) if table.maybe_ordered.any() else table.maybe_ordered
     if (graded != table.maybe_ordered).any():
         del draft
         return treat(table.with_maybe_ordered(graded))  # no choice may rest on an order that is not there
 
-    types = np.where(graded, "ordinal", table.types)
-    treatment = Treatment(types, _nominal(table, types), by_scores, _curved(shapes), wild, spoilt)
-    piled_up = histograms.counts.max(axis=1) > _PILE * histograms.counts.sum(axis=1)
-    return Treated(
-        treatment, draft.scaled, histograms, changed, treatment.curved | piled_up | (table.levels > 0)
-    )
-
-
-def _nominal(table: Table, types: np.ndarray) -> np.ndarray:
-    return (types == "nominal") | (table.levels == 2)
+    types, curved = np.where(graded, "ordinal", table.types), _curved(shapes, len(table))
+    treatment = Treatment(types, _nominal(table, types), by_scores, curved, wild, spoilt)
+    approximate = curved | (table.levels > 0)
+    approximate[[column for column in fences if fences[column].piled_up]] = True
+    return Treated(treatment, draft.scaled, changed, approximate)
 
 
 def _draft(table: Table, rows: np.ndarray | slice) -> _Draft:
     n_labels = np.where((table.types == "nominal") & ~table.maybe_ordered, table.levels, 0)
     scaled = Scaled.blank(n_labels, table.n_rows if isinstance(rows, slice) else len(rows))
     distances = np.zeros(len(table))
-    for column, count in enumerate(n_labels.tolist()):
-        if count:
-            codes = table.codes[column, rows]
-            scaled.codes[column] = np.where(codes < count, codes, MISSING)
+    for column in np.argsort(table.columns).tolist():  # in the order of memory
+        if n_labels[column]:
+            scaled.put_labels(column, table.codes[column, rows])
         else:
             distances[column] = scaled.put(column, table.column(column)[rows])
     unusual = np.where(table.levels > 0, (table.levels > 2) & (n_labels == 0), distances > _NOT_NORMAL)
@@ -158,6 +154,7 @@ def _choose_scales(draft: _Draft) -> np.ndarray:
 
 def _normal_scores(places: np.ndarray, observed: np.ndarray) -> np.ndarray:
     """From each cell's place among the distinct values."""
+    places = places.astype(np.intp, copy=False)
     counts = np.bincount(places, observed)
     scores = special.ndtri((counts.cumsum() - (counts - 1) / 2) / (counts.sum() + 1))
     return np.where(observed, scores[places], np.nan)
@@ -167,20 +164,28 @@ def _graded(table: Table, shapes: Shapes) -> np.ndarray:
     """The columns of codes whose order carries nearly all their relations.
 
     One column's few levels often line up by chance, so related columns with as many levels, such as the items
-    of a questionnaire, are judged together.
+    of a questionnaire, are judged together. In a network of nothing but categories, so are all its codes.
     """
     related = shapes.line + shapes.curve > 2 * CONVINCING
-    columns, partners = np.nonzero(related)[0], shapes.partners[related]
+    columns, partners = shapes.columns[np.nonzero(related)[0]], shapes.partners[related]
     links = coo_array((np.ones(len(columns)), (columns, partners)), shape=(len(table), len(table)))
-    component = csgraph.connected_components(links, directed=False)[1]
-    kin = np.unique(component * N_CODES + table.levels * table.maybe_ordered, return_inverse=True)[1]
-    line, curve = (np.bincount(kin, (part * related).sum(axis=1)) for part in (shapes.line, shapes.curve))
-    return table.maybe_ordered & (curve < _MOST_DISORDER * line)[kin]
+    network = csgraph.connected_components(links, directed=False)[1]
+    disorder = np.bincount(columns, (shapes.curve - _MOST_DISORDER * shapes.line)[related], len(table))
+
+    def in_order(group: np.ndarray) -> np.ndarray:
+        return np.bincount(group, disorder * table.maybe_ordered)[group] < 0
+
+    has_numbers = np.isin(network, network[table.levels == 0])
+    return (
+        table.maybe_ordered & in_order(network * N_CODES + table.levels) & (has_numbers | in_order(network))
+    )
 
 
-def _curved(shapes: Shapes) -> np.ndarray:
+def _curved(shapes: Shapes, n_columns: int) -> np.ndarray:
     """A partner that follows one curve clearly is likely to follow others, so those need less evidence."""
-    clear = shapes.p_straight < _CLEARLY_CURVED
-    follows_curves = np.zeros(len(clear), dtype=bool)
-    follows_curves[shapes.partners[clear]] = True
-    return (follows_curves[shapes.partners] & (shapes.p_straight < _LIKELY_CURVED)).any(axis=1)
+    follows_curves, curved = np.zeros((2, n_columns), dtype=bool)
+    follows_curves[shapes.partners[shapes.p_straight < _CLEARLY_CURVED]] = True
+    curved[shapes.columns] = (follows_curves[shapes.partners] & (shapes.p_straight < _LIKELY_CURVED)).any(
+        axis=1
+    )
+    return curved

@@ -18,6 +18,7 @@ _QUARTILES, _NORMAL_QUARTILE = np.array([0.25, 0.5, 0.75]), 0.6745
 _CHANCE_CELLS = 0.01  # the number of a normal column's cells that lie beyond its fences
 _SKEW_DOUBT = 8.0  # over √n, this is 2.5 standard errors of the skewness that quartiles show
 _MOST_SKEW = 3.0
+_PILE = 0.25  # a column with this share of its cells at one value, such as 0, is partly discrete
 _NAMED_GROUP = 0.3  # the share of a group of rows' variance that a category explains if it marks that group
 
 
@@ -27,6 +28,7 @@ class Fences(NamedTuple):
     low: float = -math.inf
     high: float = math.inf
     outlying: np.ndarray = np.empty(0, dtype=np.int64)  # the rows that a symmetric bulk would not account for
+    piled_up: bool = True
 
 
 def fences_of(cells: np.ndarray) -> Fences:
@@ -38,6 +40,7 @@ def fences_of(cells: np.ndarray) -> Fences:
     if len(values) < 3:
         return Fences()
     median = float(values[counts.cumsum().searchsorted(counts.sum() / 2)])
+    piled_up = bool(counts.max() > _PILE * counts.sum())
     # A pile of zeros or sentinels says nothing of the spread, so it counts no more than the next value.
     counts[counts.argmax()] = np.partition(counts, -2)[-2]
     reached = counts.cumsum()
@@ -56,7 +59,7 @@ def fences_of(cells: np.ndarray) -> Fences:
         low, high = (centre - short, centre + long) if skew > 0 else (centre - long, centre + short)
         first, last = values.searchsorted([low, high]) - [0, 1]
         ranges.append((min(low, median), max(high, median)))  # a pile that holds most cells is never far
-    return Fences(*ranges[-1], np.flatnonzero((cells < ranges[0][0]) | (cells > ranges[0][1])))
+    return Fences(*ranges[-1], np.flatnonzero((cells < ranges[0][0]) | (cells > ranges[0][1])), piled_up)
 
 
 def wild_rows(fences: dict[int, Fences], scaled: Scaled, is_category: np.ndarray) -> np.ndarray:
@@ -89,7 +92,7 @@ def remove_wild_cells(
     A column keeps those cells if its partners explain it better with them.
     """
     far = {}
-    for column, (low, high, outlying) in fences.items():
+    for column, (low, high, outlying, _) in fences.items():
         if len(outlying):
             cells = cells_of(column)
             beyond = (cells < low) | (cells > high)
