@@ -57,6 +57,16 @@ def seconds(call, repeats=3):
     return min(times)
 
 
+def in_new_process(setup, work, **environment):
+    """The seconds that `work` takes, and the process's peak memory in GB."""
+    code = (
+        f"import resource, time, numpy as np; {setup}\nstarted = time.perf_counter(); {work};"
+        "print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", code], env=os.environ | environment, text=True)
+    return map(float, printed.split())
+
+
 def public(name):
     return Path(os.environ["CAUSAL_PC_DATA"]) / name
 

@@ -1,11 +1,8 @@
 """Speed, memory, start-up and accuracy of the plain search. Needs andrey-core, and R with Rfast."""
 
-import os
-import subprocess
-import sys
 import tempfile
 
-from common import NETWORKS, andrey_graph, array, main, network, r_numbers, seconds
+from common import NETWORKS, andrey_graph, array, in_new_process, main, network, r_numbers, seconds
 
 import causal_pc_ext as cpx
 
@@ -48,16 +45,6 @@ def categorical_speed():
         }
 
 
-def in_new_process(setup, work, **environment):
-    """The seconds that `work` takes, and the process's peak memory in GB."""
-    code = (
-        f"import resource, time, numpy as np; {setup}; started = time.perf_counter(); {work};"
-        "print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)"
-    )
-    printed = subprocess.check_output([sys.executable, "-c", code], env=os.environ | environment, text=True)
-    return map(float, printed.split())
-
-
 def memory():
     noisy_chain = (
         "X = np.random.default_rng(0).integers(0, 5, (10**6, 50)); X //= 4; np.cumsum(X, 1, out=X); X %= 3"
@@ -76,6 +63,7 @@ def start_up():
     for kind, table in [
         ("continuous", "cpx.simulate(50).data"),
         ("categorical", "cpx.simulate(50).data > 0"),
+        ("mixed", "cpx.simulate(50, kind='clinic').data"),
     ]:
         work = f"import causal_pc_ext as cpx; cpx.discover({table}, show_progress=False)"
         with tempfile.TemporaryDirectory() as cache:

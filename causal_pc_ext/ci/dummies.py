@@ -25,11 +25,12 @@ class Expanded(NamedTuple):
 
 def expand(table: Table) -> Expanded:
     start = np.concatenate(([0], np.cumsum(np.maximum(table.levels - 1, 1))))
-    if start[-1] > MOST_VARIABLES or start[-1] * table.n_rows > 2**30:
+    if start[-1] > MOST_VARIABLES or start[-1] * table.n_rows > 2**28:
         widest = listing((table.names[j] for j in np.argsort(-table.levels)), most=3)
         raise DataError(
             f"The categories expand to {start[-1]:,} columns of {table.n_rows:,} rows, and the limits are "
-            f"{MOST_VARIABLES:,} columns and 2³⁰ cells. Merge levels, above all in {widest}, or sample the rows."
+            f"{MOST_VARIABLES:,} columns and 2²⁸ cells. Use indep_test='additive', or merge levels, above "
+            f"all in {widest}."
         )
     values, numeric = np.empty((start[-1], table.n_rows)), np.flatnonzero(table.levels == 0)
     values[start[numeric]] = table.select(numeric).standardised()

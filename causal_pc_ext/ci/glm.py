@@ -13,7 +13,7 @@ from .linalg import dot, predict, solve_in_place, weighted_gram
 
 MULTINOMIAL, ORDINAL, POISSON = range(3)  # logistic regression is multinomial with two levels
 
-_MOST_STEPS = 60
+_MOST_STEPS = 200
 _NEAR = 1e-4  # of the greatest log-likelihood, which the quadratic model then gives to about 1e-6
 _LONGEST_STEP = 8.0  # a rare level's first steps would otherwise overshoot by far
 _LARGEST_LINEAR = 40.0

@@ -73,9 +73,11 @@ class MixedTest(RegressionTest):
     @cached(floats_per_row=1)
     def _null_fit(self, column: int, given: tuple[int, ...], gaps: tuple[int, ...]) -> NullFit:
         response, n_levels = self.values[column, self.rows(gaps)], self.levels[column]
-        if gaps and n_levels:
-            present, codes = np.unique(response, return_inverse=True)
-            response, n_levels = codes.astype(float), len(present)
+        if n_levels:
+            counts = np.bincount(codes := response.astype(np.intp))
+            # The first level is the reference. Were it a rare one, the fit could fail, by how levels are named.
+            order = np.argsort(counts == 0 if self.types[column] == "ordinal" else -counts, kind="stable")
+            response, n_levels = np.argsort(order).astype(float)[codes], np.count_nonzero(counts)
         design = with_intercept(self.predictors(given, gaps))
         return NullFit(response, n_levels, *fit(_MODELS[self.types[column]], design, response, n_levels))
 

@@ -1,7 +1,7 @@
 """Columns that repeat another: the same quantity in other units, even rounded, or a relabelled category."""
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 from ..graph.pdag import true_pairs
 from .association import preference
@@ -11,6 +11,7 @@ from .table import Table
 _CONVINCING_ROWS = 20
 # A quantity and its rounding to a handful of values have ranks this close. A quantity and its sign do not.
 _CLOSE_RANKS = 0.97
+_FEWEST_ARRANGEMENTS = 10_000
 _LINEAR = 1.0 - 1e-9
 
 
@@ -77,6 +78,8 @@ def _are_copies(table: Table, associations: np.ndarray, a: int, b: int) -> bool:
     convincing = shared.sum() >= _CONVINCING_ROWS
     if not convincing and not shared.all():
         return False
+    if _could_coincide(x[shared]) or _could_coincide(y[shared]):
+        return False
     if table.levels[a] and table.levels[b]:
         return True
     x, y = (y[shared], x[shared]) if table.levels[a] else (x[shared], y[shared])
@@ -93,3 +96,10 @@ def _are_copies(table: Table, associations: np.ndarray, a: int, b: int) -> bool:
     # One wild row can make any correlation 1, but not that of the ranks.
     linear = abs(associations[a, b]) > _LINEAR and abs(agreement) > 0.999
     return bool(linear or (convincing and never_disagree))
+
+
+def _could_coincide(cells: np.ndarray) -> bool:
+    """Whether so many cells are equal, as when most are 0, that another column could match them by chance."""
+    counts = np.unique(cells, return_counts=True)[1]
+    log_arrangements = special.gammaln(len(cells) + 1) - special.gammaln(counts + 1).sum()
+    return bool(2 * counts.max() > len(cells) and log_arrangements < np.log(_FEWEST_ARRANGEMENTS))

@@ -117,7 +117,7 @@ def gather(matrix: np.ndarray, chosen: np.ndarray, size: int, block: np.ndarray)
 
 
 @inner_kernel
-def eliminate(block: np.ndarray, first: int, last: int, height: int, width: int) -> int:
+def eliminate(block: np.ndarray, first: int | np.int64, last: int | np.int64, height: int, width: int) -> int:
     """Regress the terms `first:last` out of the later ones, in an upper triangle of `height` × `width`.
 
     Returns how many of them were not already determined.

@@ -87,9 +87,9 @@ class Table:
     def numbers(self, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
         """The (rows, columns) values, not to be written to."""
         assert self.source is not None
-        chosen = self.source[rows]
-        whole = np.array_equal(self.columns, np.arange(chosen.shape[1]))
-        return chosen if whole else chosen[:, self.columns]
+        if np.array_equal(self.columns, np.arange(self.source.shape[1])):
+            return self.source[rows]
+        return self.source[rows if isinstance(rows, slice) else rows[:, None], self.columns]
 
     def column(self, column: int) -> np.ndarray:
         assert self.source is not None

@@ -30,7 +30,7 @@ class Pdag(NamedTuple):
 
 def true_pairs(matrix: np.ndarray) -> np.ndarray:
     """The (row, column) of each true entry above the diagonal, as an (m, 2) array."""
-    rows, columns = np.divmod(np.flatnonzero(matrix), len(matrix))
+    rows, columns = np.divmod(np.flatnonzero(matrix), matrix.shape[1])
     above = rows < columns
     return np.column_stack((rows[above], columns[above]))
 

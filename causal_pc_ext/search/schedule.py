@@ -16,7 +16,7 @@ from .subsets import ANY_BLOCK
 
 MOST_SUBSETS = 1000  # of one size, at one end of a pair
 LARGEST_GROWN = 12
-GROWN_FROM = 64  # strongest neighbours
+GROWN_FROM = 32  # strongest neighbours
 _HUB_NEIGHBOURS, _HUB_BRANCHES = 11, 6
 
 # By size, the most neighbours to choose from. It never rises again, or sets could grow without bound.

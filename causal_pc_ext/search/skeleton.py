@@ -16,6 +16,7 @@ from .schedule import GROWN_FROM, Schedule, Step, confine_hubs
 from .subsets import ANY_BLOCK, new_walk
 
 METHODS = ("ordered", "exhaustive", "stable")
+_MOST_PAIRS = 2**22  # at level 0; each takes about 100 bytes
 
 
 @dataclass
@@ -62,7 +63,7 @@ def find_skeleton(
     """Remove every pair that some subset of its neighbours separates."""
     n_nodes = len(determinism.tolerance)
     pairs, found = marginal_tests(
-        runner, determinism, alpha, _candidates(runner, n_nodes, alpha, constraints)
+        runner, determinism, alpha, _candidates(runner, determinism, alpha, constraints)
     )
     no_marginal_test = found.untested > 0
     required, allowed = np.zeros(len(pairs), dtype=bool), np.ones(len(pairs), dtype=bool)
@@ -158,8 +159,18 @@ def _usable(
     return usable
 
 
-def _candidates(runner: Runner, n_nodes: int, alpha: float, constraints: Constraints | None) -> np.ndarray:
+def _candidates(
+    runner: Runner, determinism: Determinism, alpha: float, constraints: Constraints | None
+) -> np.ndarray:
+    """The pairs that get a row. Where they would be too many to hold, the independent ones are sifted out."""
+    n_nodes = len(determinism.tolerance)
     candidates = runner.test.candidates(n_nodes, alpha)
+    if np.count_nonzero(candidates) > 2 * _MOST_PAIRS:
+        height = max(1, _MOST_PAIRS // n_nodes)
+        for top in range(0, n_nodes, height):
+            pairs = true_pairs(candidates[top : top + height, top:]) + top
+            pairs, found = marginal_tests(runner, determinism, alpha, pairs)
+            candidates[pairs[:, 0], pairs[:, 1]] = found.set_size == NOT_SEPARATED
     if constraints is not None:
         candidates |= constraints.required | constraints.required.T
     return true_pairs(candidates)

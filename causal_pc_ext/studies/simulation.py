@@ -14,7 +14,7 @@ from ..results.scoring import cpdag
 from . import realistic
 from .models import MODELS
 
-_KINDS = MODELS | realistic.FAMILIES
+_KINDS: dict[str, Any] = {**MODELS, **realistic.FAMILIES}
 
 
 @dataclass(frozen=True, repr=False)

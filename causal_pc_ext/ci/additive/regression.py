@@ -175,10 +175,11 @@ def _log_tail(trace: float, q: int, m: int, df: int, kurtosis: float, error: flo
     """Of Pillai's trace, by its F approximation, which is exact for normal errors if q or m is 1.
 
     Where both sides rest on a few rows, as rare levels and mostly-zero columns do, the trace varies more
-    than normal theory says. The degrees of freedom then shrink to match its variance over permutations.
+    than normal theory says. The degrees of freedom then shrink. They allow for twice the excess of its
+    variance over permutations, since matching that leaves the far tail too light.
     """
     share = min(trace / min(q, m), 1 - 1e-15)
-    shrink = 1 / (1 + max(kurtosis, 0.0) * (df - 2) / (2 * df * (df + 1)))
+    shrink = 1 / (1 + max(kurtosis, 0.0) * (df - 2) / (df * (df + 1)))
     top, bottom = shrink * q * m, shrink * (min(q, m) * df - q * m)
     log_p = log_f_tail(share / (1 - share) * bottom / top, top, bottom)
     return max(log_p, log_normal_tail(math.sqrt(trace) / error)) if error * error * df > 1 else log_p

@@ -1,16 +1,17 @@
 """The screen for curves: how a column's line, and then a polynomial of it, explain its strongest partners."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from .partners import N_PARTNERS, shares
+from .partners import BLOCK_CELLS, N_PARTNERS, blocks, shares
 from .scaled import MISSING, Scaled
 
 _FLAT_BEYOND = 3.0  # SDs, so that a few cells cannot make a curve
 _DEPENDENT = 1e-3  # well above the errors of single precision
-_CACHED_CELLS, _BLOCK_CELLS = 2**15, 2**22
+_CACHED_CELLS = 2**15
 _N_TERMS = 5  # the powers from 0 to 4
 
 
@@ -24,20 +25,29 @@ class Shapes(NamedTuple):
     p_straight: np.ndarray  # its p-value
 
 
-def shapes_of(scaled: Scaled, columns: np.ndarray, linear: np.ndarray) -> Shapes:
-    """The partners are those with the largest shares in `linear`, and the one that a parabola fits best."""
-    n_rows, own = scaled.values.shape[1], np.arange(len(columns))[:, None]
-    parabolic = _parabolic_shares(scaled, columns)
-    linear[own, columns[:, None]] = parabolic[own, columns[:, None]] = 0.0
-    partners = np.column_stack((_largest(linear, N_PARTNERS), parabolic.argmax(axis=1)))
-    curve, df = _polynomial_shares(scaled, columns, partners)
+def shapes_of(
+    scaled: Scaled, columns: np.ndarray, linear_shares: Callable[[np.ndarray], np.ndarray]
+) -> Shapes:
+    """The partners are those with the largest `linear_shares`, and the one that a parabola fits best.
+
+    A U-shape has no correlation to be found by, so parabolas are tried against all the other columns.
+    """
+    n_rows, partners = scaled.values.shape[1], np.empty((len(columns), N_PARTNERS + 1), dtype=np.int64)
+    line, parabola = np.empty((2, *partners.shape))
+    for block in blocks(len(columns), max(scaled.values.shape), BLOCK_CELLS):
+        chosen = columns[block]
+        linear, parabolic = linear_shares(chosen), shares(_parabolas(scaled, chosen), scaled)
+        own = np.arange(len(chosen))[:, None]
+        linear[own, chosen[:, None]] = parabolic[own, chosen[:, None]] = 0.0
+        partners[block] = np.column_stack((_largest(linear, N_PARTNERS), parabolic.argmax(axis=1)))
+        line[block], parabola[block] = linear[own, partners[block]], parabolic[own, partners[block]]
+    polynomial, df = _polynomial_shares(scaled, columns, partners)
     is_label = scaled.n_labels[partners] > 0
-    curve, df = np.where(is_label, parabolic[own, partners], curve), np.where(is_label, 1, df[:, None])
-    is_new = (partners != columns[:, None]) & ~np.tril(partners[:, :, None] == partners[:, None], -1).any(
-        axis=2
-    )
-    line, curve = linear[own, partners] * is_new, curve * is_new
-    p_straight = special.chdtrc(np.maximum(df, 1), n_rows * curve / np.maximum(1 - line - curve, 0.05))
+    curve, df = np.where(is_label, parabola, polynomial), np.where(is_label, 1, np.maximum(df, 1)[:, None])
+    is_repeated = np.tril(partners[:, :, None] == partners[:, None], -1).any(axis=2)
+    ignored = is_repeated | (partners == columns[:, None])
+    line[ignored] = curve[ignored] = 0.0
+    p_straight = special.chdtrc(df, n_rows * curve / np.maximum(1 - line - curve, 0.05))
     return Shapes(columns, partners, n_rows * line, n_rows * curve, p_straight)
 
 
@@ -50,26 +60,18 @@ def _largest(matrix: np.ndarray, count: int) -> np.ndarray:
     return np.column_stack(found)
 
 
-def _blocks(n_columns: int, n_rows: int, n_cells: int) -> list[slice]:
-    height = max(1, n_cells // n_rows)
-    return [slice(top, top + height) for top in range(0, n_columns, height)]
-
-
-def _parabolic_shares(scaled: Scaled, columns: np.ndarray) -> np.ndarray:
-    """A U-shape has no correlation to be found by, so parabolas are tried against all the other columns."""
-    n_rows, explained = scaled.values.shape[1], np.empty((len(columns), len(scaled.values)), np.float32)
-    for block in _blocks(len(columns), n_rows, _BLOCK_CELLS):
-        parabolas = scaled.values[columns[block]]
-        for part in _blocks(len(parabolas), n_rows, 2 * _CACHED_CELLS):
-            values, observed = parabolas[part], scaled.codes[columns[block][part]] != MISSING
-            squares = np.minimum(np.square(values), _FLAT_BEYOND**2)
-            n = np.maximum(np.vecdot(values, values), 1)[:, None]  # as the variance is 1
-            squares -= observed * (squares.sum(axis=1, keepdims=True) / n)
-            squares -= values * (np.vecdot(squares, values)[:, None] / n)
-            variance = np.vecdot(squares, squares)[:, None] / n_rows
-            np.multiply(squares, (variance > _DEPENDENT) / np.sqrt(variance + 1e-30), out=values)
-        explained[block] = shares(parabolas, scaled)
-    return explained
+def _parabolas(scaled: Scaled, columns: np.ndarray) -> np.ndarray:
+    """Each column's square, less the line that fits it, and standardised."""
+    parabolas = scaled.values[columns]
+    for block in blocks(len(columns), parabolas.shape[1], 2 * _CACHED_CELLS):
+        values, observed = parabolas[block], scaled.codes[columns[block]] != MISSING
+        squares = np.minimum(np.square(values), _FLAT_BEYOND**2)
+        n = np.maximum(np.vecdot(values, values), 1)[:, None]  # as the variance is 1
+        squares -= observed * (squares.sum(axis=1, keepdims=True) / n)
+        squares -= values * (np.vecdot(squares, values)[:, None] / n)
+        variance = np.vecdot(squares, squares)[:, None] / values.shape[1]
+        np.multiply(squares, (variance > _DEPENDENT) / np.sqrt(variance + 1e-30), out=values)
+    return parabolas
 
 
 def _polynomial_shares(
@@ -78,7 +80,7 @@ def _polynomial_shares(
     """The share of each partner that the higher powers explain beyond the line, and their degrees of freedom."""
     n_rows, width = scaled.values.shape[1], _N_TERMS + partners.shape[1]
     gram = np.empty((len(columns), _N_TERMS, width))
-    for block in _blocks(len(columns), n_rows, _CACHED_CELLS):
+    for block in blocks(len(columns), n_rows, _CACHED_CELLS):
         chosen = columns[block]
         terms = np.empty((width, len(chosen), n_rows), np.float32)
         np.not_equal(scaled.codes[chosen], MISSING, out=terms[0])

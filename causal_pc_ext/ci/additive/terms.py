@@ -28,7 +28,7 @@ class Terms(NamedTuple):
     table_of: np.ndarray  # -1 for a number's first term
     tables: np.ndarray
 
-    def of(self, column: int) -> np.ndarray:
+    def of(self, column: int | np.integer) -> np.ndarray:
         return np.append(column, np.arange(self.further[column], self.further[column + 1]))
 
 

@@ -5,6 +5,7 @@ That of whole-number codes has no order. A column that looks normal has one form
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from .wild import Fences, fences_of, remove_wild_cells, wild_rows
 
 _NOT_NORMAL = 20.0  # Jarque and Bera's statistic; a normal sample exceeds it a few times in 1000
 _CLEARLY_CURVED, _LIKELY_CURVED = 1e-5, 0.1  # p-values
+_HARMLESS_CURVE = 0.25  # standard errors: ignoring a curve shifts a test by about its χ² / √n of them
 _MOST_DISORDER = 0.15  # what the curves of graded columns may add to the χ² of their lines
 
 
@@ -98,14 +100,14 @@ def treat(table: Table) -> Treated:
 
     changed = by_scores | (table.levels > 0) | (table.missing > 0) | (len(spoilt) > 0)
     changed[list(wild)] = True
-    numbers = np.flatnonzero(~is_category)
-    shapes = shapes_of(draft.scaled, numbers, shares_of_columns(numbers, draft.scaled, table, changed))
+    linear_shares = partial(shares_of_columns, scaled=draft.scaled, table=table, changed=changed)
+    shapes = shapes_of(draft.scaled, np.flatnonzero(~is_category), linear_shares)
     graded = _graded(table, shapes) if table.maybe_ordered.any() else table.maybe_ordered
     if (graded != table.maybe_ordered).any():
-        del draft
+        del draft, linear_shares
         return treat(table.with_maybe_ordered(graded))  # no choice may rest on an order that is not there
 
-    types, curved = np.where(graded, "ordinal", table.types), _curved(shapes, len(table))
+    types, curved = np.where(graded, "ordinal", table.types), _curved(shapes, *draft.scaled.values.shape)
     treatment = Treatment(types, _nominal(table, types), by_scores, curved, wild, spoilt)
     approximate = curved | (table.levels > 0)
     approximate[[column for column in fences if fences[column].piled_up]] = True
@@ -181,11 +183,10 @@ def _graded(table: Table, shapes: Shapes) -> np.ndarray:
     )
 
 
-def _curved(shapes: Shapes, n_columns: int) -> np.ndarray:
+def _curved(shapes: Shapes, n_columns: int, n_rows: int) -> np.ndarray:
     """A partner that follows one curve clearly is likely to follow others, so those need less evidence."""
     follows_curves, curved = np.zeros((2, n_columns), dtype=bool)
-    follows_curves[shapes.partners[shapes.p_straight < _CLEARLY_CURVED]] = True
-    curved[shapes.columns] = (follows_curves[shapes.partners] & (shapes.p_straight < _LIKELY_CURVED)).any(
-        axis=1
-    )
+    p_straight = np.where(shapes.curve > _HARMLESS_CURVE * np.sqrt(n_rows), shapes.p_straight, 1.0)
+    follows_curves[shapes.partners[p_straight < _CLEARLY_CURVED]] = True
+    curved[shapes.columns] = (follows_curves[shapes.partners] & (p_straight < _LIKELY_CURVED)).any(axis=1)
     return curved
