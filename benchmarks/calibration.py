@@ -62,7 +62,7 @@ def quiet():
 def continuous():
     def row(scenario):
         quiet()
-        tests = named("pearson", "spearman", "kendall", "normal_scores", "robust", "distance")
+        tests = named("additive", "pearson", "spearman", "kendall", "normal_scores", "robust", "distance")
         return {"scenario": scenario} | rates(CONTINUOUS[scenario], SIZES, tests, 3)
 
     return in_parallel(row, CONTINUOUS)
@@ -110,7 +110,7 @@ def mixed():
         ]
         tests = {
             f"`{name}`": (name, lambda size: {"types": [*pair, *size[1]]})
-            for name in ("mixed", "mixed_fast", "mixed_linear")
+            for name in ("additive", "mixed", "mixed_fast", "mixed_linear")
         }
 
         def make(rng, n, given, levels, effect):
@@ -119,6 +119,39 @@ def mixed():
         return {"pair": ", ".join(pair)} | rates(make, sizes, tests, 6)
 
     return in_parallel(row, itertools.combinations_with_replacement(KINDS, 2))
+
+
+def additive():
+    """Cases that only this test is meant for."""
+
+    def gappy(rng, n, k, effect):
+        table = CONTINUOUS["log-normal margins"](rng, n, k, effect)
+        return np.where(rng.random(table.shape) < 0.08, np.nan, table)
+
+    def sentinels(rng, n, k, effect):
+        table = CONTINUOUS["Gaussian"](rng, n, k, effect)
+        return np.where(rng.random(table.shape) < 0.03, -99, table)
+
+    def graded(rng, n, k, effect):
+        return typed(["ordinal"] * (k + 2), rng, n, 1.5 * effect, 5)
+
+    def half_zero(rng, n, k, effect):
+        table = CONTINUOUS["Gaussian"](rng, n, k, effect)
+        table[:, :2] = np.exp(table[:, :2]) * (table[:, :2] > 0)
+        return table
+
+    cases = {
+        "log-normal, 8% missing": gappy,
+        "3% of cells are −99": sentinels,
+        "undeclared grades 1–5": graded,
+        "x and y are half zeros": half_zero,
+    }
+
+    def row(label):
+        quiet()
+        return {"scenario": label} | rates(cases[label], SIZES, named("additive"), 3)
+
+    return in_parallel(row, cases)
 
 
 def clustered():
@@ -148,4 +181,4 @@ def clustered():
 
 
 if __name__ == "__main__":
-    main(continuous, published_and_permuted, categorical, mixed, clustered)
+    main(continuous, published_and_permuted, categorical, mixed, additive, clustered)

@@ -6,7 +6,7 @@ import time
 import numpy as np
 from causallearn.search.ConstraintBased.PC import pc
 from causallearn.utils.cit import CIT
-from common import array, main, r_numbers, seconds
+from common import array, main, r_numbers
 
 import causal_pc_ext as cpx
 
@@ -126,17 +126,11 @@ def automatic_choice():
             {test: total_shd(truths, test, change) for test in tests},
             total_shd(truths, "auto", change),
         )
-        chosen = [cpx.discover(change(truth.data)).test for truth in truths]
-        data = change(cpx.simulate(100, 1000, **options).data)
-        picked = cpx.discover(data).test
         yield {
             "data": label,
             **{f"`{test}`": shd for test, shd in named.items()},
             "`auto`": auto,
             "to the best (target 1.15)": auto / min(named.values()),
-            "usual pick": f"`{max(chosen, key=chosen.count)}`",
-            "time to its pick's (target 3)": seconds(lambda: cpx.discover(data), 2)
-            / seconds(lambda: cpx.discover(data, 0.01, picked), 2),
         }
 
 

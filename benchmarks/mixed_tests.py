@@ -26,9 +26,12 @@ def whole_graphs():
             "causal-learn": lambda data: pc(np.array(data, dtype=float), show_progress=False),
             "`degen_gauss`": lambda data: andrey_mixed(data, "degen_gauss"),
             "`cond_gauss`": lambda data: andrey_mixed(data, "cond_gauss"),
-            "`mixed`": lambda data: cpx.discover(data, show_progress=False),
+            "default": lambda data: cpx.discover(data),
+            "`mixed`": lambda data: cpx.discover(data, 0.01, "mixed", show_progress=False),
             "`mixed_linear`": lambda data: cpx.discover(data, 0.01, "mixed_linear"),
-            "`mixed`, refined": lambda data: cpx.discover(data, refine=True, show_progress=False),
+            "`mixed`, refined": lambda data: cpx.discover(
+                data, 0.01, "mixed", refine=True, show_progress=False
+            ),
         }.items():
             row[label] = sum(cpx.shd(learn(truth.data), truth) for truth in truths)
         better = min(row["`degen_gauss`"], row["`cond_gauss`"])

@@ -1,5 +1,6 @@
 import hashlib
 import os
+import signal
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,6 +16,8 @@ _sources.append(b"jit import" + os.environ.get("NUMBA_BOUNDSCHECK", "").encode()
 _digest = hashlib.sha256(b"".join(source for source in _sources if b"jit import" in source)).hexdigest()[:16]
 os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(tempfile.gettempdir()) / f"causal-pc-tests-{_digest}"))
 os.environ.setdefault("MPLBACKEND", "Agg")
+# A background job ignores Ctrl-C, and the tests that press it would never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded",

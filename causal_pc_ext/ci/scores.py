@@ -20,6 +20,8 @@ MOST_PARENTS = 24
 # One false collider can misdirect every edge below it, so a second parent must be a little surer than a first.
 # Equivalent DAGs have the same in-degrees, so they still score alike.
 _FIRST_PARENT_DISCOUNT = 2.0
+_CLEAR_CURVE = 40.0  # a χ² that ten bends reach by chance once in 50,000
+_LARGE_CURVE = 0.06  # a share of variance
 
 
 def local_score(state: Any, child: int, parents: np.ndarray) -> float:
@@ -64,9 +66,10 @@ def score_of(problem: Problem, alpha: float) -> Any:
     test, level = getattr(problem.test, "closed_form", problem.test), alpha / max(len(table), 1)
     if not isinstance(test, CorrelationTest | CountTest | DummyTest | AdditiveTest):
         raise ValueError(
-            f"refine=True needs an additive, correlation, categorical or mixed test, and {problem.test_name!r} has no score"
+            "refine=True needs an additive, correlation, categorical or mixed test. "
+            f"{problem.test_name!r} has no score"
             f"{f' (chosen because {problem.reason})' if problem.reason else ''}. Leave refine out, or name "
-            "another test, such as 'normal_scores'."
+            "another test, such as 'additive'."
         )
     if table.missing.any():
         gappy = listing(name for name, count in zip(names, problem.table.missing, strict=True) if count)
@@ -89,10 +92,22 @@ def score_of(problem: Problem, alpha: float) -> Any:
     if isinstance(test, DummyTest):
         n_main = np.diff(test.expanded.start)
         return _block_score(test.matrix, test.rows, np.arange(len(test.matrix)), n_main, n_main, level)
-    terms = np.argsort(test.terms.column_of[:-1], kind="stable")
-    return _block_score(
-        test.matrix, test.rows, terms, 1 + np.diff(test.terms.further), test.blocks.n_main, level
-    )
+    blocks = [_terms_as_parent(test, column) for column in range(len(table))]
+    widths = np.array([len(block) for block in blocks])
+    return _block_score(test.matrix, test.rows, np.concatenate(blocks), widths, test.blocks.n_main, level)
+
+
+def _terms_as_parent(test: AdditiveTest, column: int) -> np.ndarray:
+    """A column's bends count only if they explain some column far better than its line does.
+
+    With skewed noise, a straight effect looks a little curved backwards, and bends would reward turning it.
+    """
+    terms = test.terms.of(column)
+    if not test.treatment.curved[column]:
+        return terms
+    line, *bends = test.matrix[terms, : len(test.family)] ** 2
+    least = max(_LARGE_CURVE, _CLEAR_CURVE / test.rows)
+    return terms if (sum(bends) > 2 * line + least).any() else terms[:1]
 
 
 def _block_score(

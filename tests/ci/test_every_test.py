@@ -21,6 +21,7 @@ PERMUTED = {"permutations": 999}
 ROW_WISE = [
     *((name, {}) for name in ("pearson", "spearman", "kendall", "normal_scores", "robust", "distance")),
     *((name, {}) for name in ("mixed", "mixed_fast", "mixed_linear")),
+    ("additive", {}),
     ("gee", GROUPS),
     ("glmm", GROUPS),
 ]
@@ -44,7 +45,9 @@ def table_for(name, seed):
         return cpx.simulate(6, 200, kind="categorical", random_state=seed).data
     if name in ("gee", "glmm"):
         return cpx.simulate(6, 200, kind="clustered", binary=0.4, random_state=seed).data
-    return cpx.simulate(6, 200, kind="mixed" if "mixed" in name else "gaussian", random_state=seed).data
+    return cpx.simulate(
+        6, 200, kind="mixed" if name.startswith(("mixed", "additive")) else "gaussian", random_state=seed
+    ).data
 
 
 @each(CONTINUOUS)
@@ -77,7 +80,7 @@ def test_column_order_and_jobs_do_not_matter(name, options):
     assert np.allclose(first.p_values, second.p_values.loc[first.names, first.names], equal_nan=True)
 
 
-@each(ROW_WISE[:9] + PUBLISHED[:2])
+@each(ROW_WISE[:10] + PUBLISHED[:2])
 def test_row_order_and_units_do_not_matter(name, options):
     values = cpx.simulate(4, 150).data.to_numpy()
     changed = np.random.default_rng(0).permutation(values) * [1e-170, -3, 1e160, 1] + [0, 1e6, 0, 0]
@@ -86,7 +89,8 @@ def test_row_order_and_units_do_not_matter(name, options):
     )
 
 
-@each(ROW_WISE + PUBLISHED[:2] + CATEGORICAL[::2])
+# `additive` chooses a column's form on all its rows, so it is checked against linear models instead.
+@each([case for case in ROW_WISE if case[0] != "additive"] + PUBLISHED[:2] + CATEGORICAL[::2])
 def test_missing_cells_are_dropped_test_by_test(name, options):
     values = np.array(table_for(name, 2), dtype=float)
     gappy = np.where(np.random.default_rng(0).random(values.shape) < [0.1, 0, 0.1, 0, 0, 0.5], np.nan, values)
@@ -183,7 +187,7 @@ def test_types_are_inferred_shown_and_overridden():
         visits=np.random.default_rng(0).poisson(3, 200),
     )
     result = cpx.discover(frame, types={"visits": "count"})
-    assert result.test == "mixed"
+    assert result.test == "additive"
     assert list(result.types.values())[2:] == ["continuous", "binary", "ordinal", "nominal", "count"]
     assert frozenset("cg") in edge_set(result)
 
@@ -234,9 +238,9 @@ def test_bad_groups(options, message):
 def test_galton_and_credit_approval_need_no_recoding():
     heights = cpx.discover(pd.read_csv(public("galton.tsv"), sep="\t"), groups="family")
     assert edge_set(heights) == pairs("father Height", "mother Height", "Gender Height")
-    with pytest.warns(cpx.DataWarning, match="'A5' copies 'A4'|variance of 'A15',") as caught:
+    with pytest.warns(cpx.DataWarning, match="'A5' copies 'A4'") as caught:
         credit = cpx.discover(
             pd.read_csv(public("credit-approval.tsv"), sep="\t", na_values="*"), show_progress=False
         )
-    assert len(caught) == 2
+    assert len(caught) == 1
     assert frozenset(("A9", "A16")) in edge_set(credit)

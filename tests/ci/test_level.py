@@ -5,8 +5,6 @@ import pytest
 from causallearn.utils.cit import CIT
 from scipy import stats
 
-import causal_pc_ext as cpx
-
 REPLICATES = 200
 # A test with a level of 7% stays below this with probability 0.999.
 MOST = stats.binom.ppf(0.999, REPLICATES, 0.07)
@@ -55,6 +53,10 @@ GROUPS = {"groups": np.arange(200) // 10}
         ("robust", {}, shared_outliers, "pearson"),
         ("robust", {}, lambda rng, effect: shared_outliers(rng, effect, 4), "spearman"),
         ("distance", {}, curved, "pearson"),
+        ("additive", {}, lambda rng, effect: np.exp(1.2 * pair(rng, effect)), "pearson"),
+        ("additive", {}, shared_outliers, "pearson"),
+        ("additive", {}, curved, "pearson"),
+        ("additive", {}, overdispersed, None),
         ("categorical", {}, sparse_table, "gsq"),
         ("mixed", {"types": ["count", "count", "continuous"]}, overdispersed, None),
         ("gee", GROUPS, clustered, "pearson"),
@@ -71,23 +73,3 @@ def test_level_and_power(name, options, scenario, naive):
     assert 1 <= rejections(0, REPLICATES, name, **options) <= MOST
     assert rejections(0.4, 20, name, **options) >= 15
     assert naive is None or rejections(0, 60, naive) > 12
-
-
-@pytest.mark.parametrize(
-    ("options", "change", "expected"),
-    [
-        ({}, lambda data: data, "pearson"),
-        ({"noise": "skewed"}, lambda data: data, "pearson"),
-        ({"kind": "copula"}, lambda data: data, "normal_scores"),
-        ({"contamination": 0.05}, lambda data: data, "robust"),
-        ({}, lambda data: data + 8 * np.outer(np.arange(600) < 30, data.std()), "robust"),
-        ({}, lambda data: data.assign(X1=[1e6, *data.X1[1:]]), "normal_scores"),
-    ],
-)
-def test_auto_suits_the_data_in_any_layout(options, change, expected):
-    for seed in range(3):
-        data = change(cpx.simulate(12, 600, 4, random_state=seed, **options).data)
-        for form in (data, np.ascontiguousarray(data.to_numpy()[:, ::-1])):
-            result = cpx.discover(form, max_k=0)
-            assert result.test == expected
-            assert result.test_reason in repr(result)

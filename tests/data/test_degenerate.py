@@ -162,8 +162,10 @@ def test_one_wild_row_does_not_mislead_the_default(value):
 
 def test_one_wild_cell_in_a_mixed_table_loses_no_edge():
     frame = sample("string_column")
+    frame = frame.assign(a=[9999, *frame.a[1:]])
+    assert edge_set(cpx.discover(frame)) == pairs("a b", "b c", "c g")
     with pytest.warns(cpx.DataWarning, match="variance of 'a'"):
-        assert edge_set(cpx.discover(frame.assign(a=[9999, *frame.a[1:]]))) == pairs("a b", "b c", "c g")
+        assert edge_set(cpx.discover(frame, 0.01, "mixed")) == pairs("a b", "b c", "c g")
 
 
 def test_a_full_set_of_dummies_is_a_relation_and_stays_connected():

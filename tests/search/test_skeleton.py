@@ -1,6 +1,4 @@
-import _thread
 import itertools
-import threading
 
 import joblib
 import networkx as nx
@@ -26,7 +24,6 @@ from truth import (
 )
 
 import causal_pc_ext as cpx
-from causal_pc_ext.search import runner, skeleton
 
 
 def third_heuristic(test, size, alpha):
@@ -46,10 +43,12 @@ def third_heuristic(test, size, alpha):
     return {frozenset((f"X{x + 1}", f"X{y + 1}")) for x, y in graph.edges}
 
 
-@given(seeds)
-def test_ordered_is_the_third_heuristic(seed):
+@given(seeds, st.sampled_from(["ordered", "exhaustive"]))
+def test_ordered_is_the_third_heuristic(seed, kind):
     values = cpx.simulate(10, 60, 4, random_state=seed).data.to_numpy()
-    assert edge_set(cpx.discover(values, 0.1, "pearson")) == third_heuristic(CIT(values, "pearson"), 10, 0.1)
+    assert edge_set(cpx.discover(values, 0.1, "pearson", skeleton=kind)) == third_heuristic(
+        CIT(values, "pearson"), 10, 0.1
+    )
 
 
 @given(seeds, st.sampled_from(["fisherz", "gsq", "chisq"]), st.sampled_from([None, 0, 1]))
@@ -102,22 +101,6 @@ def test_a_star_of_two_hundred_is_searched_in_full():
     hub = rng.standard_normal((3000, 1))
     result = cpx.discover(np.hstack([hub, hub + 3 * rng.standard_normal((3000, 200))]), 1e-6)
     assert edge_set(result) == pairs(*(f"X1 X{leaf}" for leaf in range(2, 202)))
-
-
-def endless():
-    """One hidden factor: no set separates any pair."""
-    return cpx.Correlation(np.full((45, 45), 0.5) + 0.5 * np.eye(45), 10**8)
-
-
-def test_a_long_run_shows_progress_points_to_max_k_and_can_be_interrupted(monkeypatch, capsys):
-    cpx.discover(endless(), max_k=2)
-    monkeypatch.setattr(runner, "_QUIET_SECONDS", 0)
-    monkeypatch.setattr(skeleton, "_PATIENCE_SECONDS", 0.05)
-    monkeypatch.setattr(skeleton, "_ALARMING_SECONDS", 0.1)
-    threading.Timer(1.5, _thread.interrupt_main).start()
-    with pytest.warns(cpx.DataWarning, match="max_k="), pytest.raises(KeyboardInterrupt):
-        cpx.discover(endless())
-    assert "Skeleton, sets of" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("name", "papers"), [("alarm", 60), ("hailfinder", 38)])

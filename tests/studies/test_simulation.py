@@ -48,3 +48,30 @@ def test_given_weights_are_kept():
     again = cpx.simulate(n_samples=50_000, graph=first.weights, random_state=1)
     assert again.weights.equals(first.weights)
     assert np.allclose(again.data.corr(), first.data.corr(), atol=0.03)
+
+
+def test_realistic_families_have_their_sorts_of_columns():
+    def table(kind):
+        return cpx.simulate(60, 2000, kind=kind).data
+
+    assert set(np.unique(table("survey"))) == {1, 2, 3, 4, 5}
+    assert (table("skewed").select_dtypes(float).skew() > 1.5).sum() == pytest.approx(30, abs=12)
+    clinic = table("clinic")
+    assert set(clinic.select_dtypes(exclude="number").nunique()) == {2, 4}
+    assert (clinic.select_dtypes(float) == 0).mean().max() > 0.3
+    assert (table("outliers").select_dtypes(float).abs().mean(axis=1) > 4).sum() == 60
+
+
+@pytest.mark.parametrize(("kind", "straight"), [("normal", True), ("curved", False), ("interactions", False)])
+def test_realistic_effects(kind, straight):
+    truth, misfits = cpx.simulate(12, 20_000, 4, kind=kind), []
+    sizes = np.abs(truth.weights.to_numpy()[truth.dag])
+    assert 0.25 <= sizes.min() < sizes.max() <= 0.8
+    values = truth.data.replace({"no": 0, "yes": 1}).astype(float)
+    for child in truth.data.select_dtypes(float):
+        parents = values.loc[:, truth.dag[child]].to_numpy()
+        products = (parents[:, :, None] * parents[:, None]).reshape(20_000, -1)
+        line, curve = (np.c_[np.ones(20_000), terms] for terms in (parents, np.c_[parents, products]))
+        fits = [design @ np.linalg.lstsq(design, values[child])[0] for design in (line, curve)]
+        misfits.append(np.var(fits[1] - fits[0]))
+    assert (max(misfits) < 0.005) == straight

@@ -168,7 +168,7 @@ def _graded(table: Table, shapes: Shapes) -> np.ndarray:
     One column's few levels often line up by chance, so related columns with as many levels, such as the items
     of a questionnaire, are judged together. In a network of nothing but categories, so are all its codes.
     """
-    related = shapes.line + shapes.curve > 2 * CONVINCING
+    related = shapes.line + shapes.curve > CONVINCING
     columns, partners = shapes.columns[np.nonzero(related)[0]], shapes.partners[related]
     links = coo_array((np.ones(len(columns)), (columns, partners)), shape=(len(table), len(table)))
     network = csgraph.connected_components(links, directed=False)[1]
