@@ -10,7 +10,7 @@ import numpy as np
 
 from ..data.given import Correlation
 from ..data.reading import read_table
-from ..data.relations import is_determined
+from ..data.relations import determines
 from ..data.screening import Screened, screen, unscreened, warn_of_degenerate
 from ..data.table import Table
 from ..data.types import Types
@@ -71,11 +71,8 @@ class Problem:
                 return Outcome(-math.inf)
         x, y = sorted((node[x], node[y]))
         nodes = tuple(sorted([node[z] for z in given if z in node]))
-        known = self.screened.determinism
-        if nodes and (known.tolerance[x] or known.tolerance[y]):
-            scratch = np.empty((len(nodes) + 2, len(nodes) + 2))
-            if is_determined(known, x, y, np.array(nodes), scratch):
-                return UNTESTABLE
+        if determines(self.screened.determinism, x, y, nodes):
+            return UNTESTABLE
         return self.test(x, y, nodes)
 
 

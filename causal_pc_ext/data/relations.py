@@ -32,6 +32,13 @@ def is_determined(known: Determinism, x: int, y: int, given: np.ndarray, scratch
     return variance_x < known.tolerance[x] or variance_y < known.tolerance[y]
 
 
+def determines(known: Determinism, x: int, y: int, given: tuple[int, ...]) -> bool:
+    """`is_determined`, for Python."""
+    if not given or not (known.tolerance[x] or known.tolerance[y]):
+        return False
+    return is_determined(known, x, y, np.array(given), np.empty((len(given) + 2, len(given) + 2)))
+
+
 def find_relations(table: Table) -> tuple[list[np.ndarray], Determinism]:
     """The columns of each relation, and what the search needs to avoid conditioning on one."""
     tolerance, blocks, relations = np.zeros(len(table)), [], {}

@@ -85,6 +85,8 @@ class Discovery(LearnedGraph):
             return "copy"
         if np.isnan(record.largest_p(a, b)):
             return "untestable"
+        if record.row(a, b) in record.skeleton.alibis:
+            return "restored"
         return "abridged" if record.is_abridged(a, b) else ""
 
     @property

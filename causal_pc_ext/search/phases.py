@@ -9,6 +9,7 @@ import numpy as np
 from ..ci.problem import Problem
 from ..graph.pdag import true_pairs
 from ..graph.triples import are_colliders, unshielded_triples
+from .alibis import restore_edges
 from .constraints import Constraints
 from .evidence import collider_evidence
 from .orientation import Orientation, apply_knowledge, orient, with_leaves
@@ -43,6 +44,12 @@ class Search:
         skeleton = find_skeleton(
             self.runner, self.problem.screened.determinism, alpha, method, self.max_k, known
         )
+        if method == "ordered":
+            x, y = skeleton.pairs.T
+            allowed = np.True_ if known is None else ~(known.forbidden[x, y] & known.forbidden[y, x])
+            restore_edges(
+                skeleton, self.runner, self.problem.screened.determinism, alpha, self.max_k, allowed
+            )
         return skeleton, np.concatenate((skeleton.edges, self._edges_of_unsearched()))
 
     def adopted(

@@ -1,7 +1,7 @@
 """The skeleton search: the paper's third heuristic, or PC-stable."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +32,10 @@ class Skeleton:
     untested: np.ndarray  # its number of tests that could not be computed
     no_evidence: np.ndarray  # not even the marginal one could
     abridged: np.ndarray  # it stayed unseparated, and had too many conditioning sets to try them all
+    marginal_log_p: np.ndarray
+    alibis: dict[int, np.ndarray] = field(
+        default_factory=dict
+    )  # for each restored row, the set that removed it
 
     @property
     def edges(self) -> np.ndarray:
@@ -65,7 +69,7 @@ def find_skeleton(
     pairs, found = marginal_tests(
         runner, determinism, alpha, _candidates(runner, determinism, alpha, constraints)
     )
-    no_marginal_test = found.untested > 0
+    no_marginal_test, marginal_log_p = found.untested > 0, found.log_p.copy()
     required, allowed = np.zeros(len(pairs), dtype=bool), np.ones(len(pairs), dtype=bool)
     if constraints is not None:
         x, y = pairs.T
@@ -116,6 +120,7 @@ def find_skeleton(
         found.untested,
         no_evidence,
         abridged,
+        marginal_log_p,
     )
 
 
@@ -189,7 +194,7 @@ def marginal_tests(
     for _ in runner.run(sweep, walk, level, m, "Skeleton, sets of 0", sequential=False):
         pass
     order = _strongest_first(np.where(found.untested > 0, 0.0, found.log_p), found.strength)
-    sorted_ = {field: getattr(found, field)[order] for field in ("log_p", "strength", "set_size", "untested")}
+    sorted_ = {name: getattr(found, name)[order] for name in ("log_p", "strength", "set_size", "untested")}
     return pairs.take(order, axis=0), found._replace(**sorted_)
 
 
@@ -213,5 +218,14 @@ def given_skeleton(
     present = np.arange(len(pairs)) < len(edges)
     zeros = np.zeros(len(pairs), dtype=np.int64)
     return Skeleton(
-        len(determinism.tolerance), pairs, present, zeros * 0.0, set_size, padded, zeros, zeros > 0, zeros > 0
+        len(determinism.tolerance),
+        pairs,
+        present,
+        zeros * 0.0,
+        set_size,
+        padded,
+        zeros,
+        zeros > 0,
+        zeros > 0,
+        zeros * 0.0,
     )

@@ -1,5 +1,6 @@
 """The additive test, and the default call on tables as people bring them."""
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -122,6 +123,7 @@ def test_a_rare_group_that_a_column_names_is_no_outlier():
     treated = rng.random(2000) < 0.04
     frame = pd.DataFrame(10 * treated[:, None] + rng.standard_normal((2000, 3)), columns=list("abc"))
     result = cpx.discover(frame.assign(treated=treated))
+    assert nx.is_weakly_connected(result.to_networkx())
     assert (result.wild_rows, result.wild_cells) == ([], {})
     assert set(result.treatment.scale[:3]) == {"values"}
 
@@ -239,3 +241,47 @@ def test_real_tables_stay_readable():
     bfi = cpx.discover(pd.read_csv(public("bfi.csv.gz")))
     assert {bfi.types[name] for name in bfi.names[:25]} == {"ordinal"}
     assert pairs("N1 N2", "C4 C5", "A2 A3") <= edge_set(bfi)
+
+
+@pytest.mark.parametrize("codes", [[9], [8, 9]])
+def test_no_answer_codes_cost_a_survey_no_more_than_gaps_do(codes):
+    data, rng = cpx.simulate(15, 1000, kind="survey").data, np.random.default_rng(0)
+    skipped = rng.random(data.shape) < 0.03
+    coded = cpx.discover(data.mask(skipped, rng.choice(codes, data.shape)))
+    assert sum(map(len, coded.wild_cells.values())) > 0.8 * skipped.sum()
+    assert len(edge_set(coded) ^ edge_set(cpx.discover(data.mask(skipped)))) <= 1
+
+
+@pytest.mark.parametrize(
+    ("draw", "spoil", "n_spoilt"),
+    [
+        (lambda rng: rng.integers(1, 6, (3000, 5)), lambda rows: 99, 100),
+        (lambda rng: rng.lognormal(6, 1, (3000, 5)), lambda rows: -99, 100),
+        (lambda rng: rng.lognormal(0, 1, (3000, 5)), lambda rows: 1000 * rows, 6),
+    ],
+    ids=["skipped grades", "skipped amounts", "another unit"],
+)
+def test_rows_that_are_wrong_throughout_join_no_columns(draw, spoil, n_spoilt):
+    for seed in range(5):
+        values = draw(np.random.default_rng(seed))
+        values[:n_spoilt] = spoil(values[:n_spoilt])
+        result = cpx.discover(values, 1e-4)
+        assert result.edges.empty
+        assert set(range(n_spoilt)) <= set(result.wild_rows)
+
+
+def test_a_rare_dose_with_a_large_effect_is_no_outlier():
+    rng = np.random.default_rng(0)
+    dose = (rng.random(3000) < 0.02) * rng.lognormal(3, 1, 3000)
+    a, c = 7 * (dose > 0) + rng.standard_normal((2, 3000))
+    result = cpx.discover(pd.DataFrame({"a": a, "b": dose, "c": c}))
+    assert result.wild_rows == []
+    # a and c each all but determine whether there was a dose, so any two edges tell the same story.
+    assert len(result.edges) >= 2
+
+
+def test_undeclared_codes_with_many_levels_still_separate():
+    rng = np.random.default_rng(0)
+    region = rng.integers(0, 25, 3000)
+    a, c = rng.standard_normal(25)[region] + rng.standard_normal((2, 3000))
+    assert edge_set(cpx.discover(pd.DataFrame({"a": a, "b": region, "c": c}))) == CHAIN

@@ -1,18 +1,22 @@
 """The terms of a column that are looked up by its codes: the bends of a number, or the contrasts of labels."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from ...data.sums import N_CODES, sums_by_code
+from .fences import PILE
 from .scaled import BIN_CENTRES, MISSING, Scaled
 
-MOST_BENDS = 10
-_RIDGE, _DEPENDENT = 1e-11, 1e-7
+TESTED_BENDS = 2  # conditioning uses them all, but faster waves seldom make an edge on their own
+_MOST_CURVES = 10
+_FEW_VALUES, _CELLS_PER_VALUE = 32, 20
+_DEPENDENT = 1e-7
 
 # A parabola, and then ever faster waves, which are stretched in the tails, where cells are few.
-_WAVES = np.cos(np.pi * np.arange(1, MOST_BENDS)[:, None] * special.ndtr(BIN_CENTRES / 1.6))
+_WAVES = np.cos(np.pi * np.arange(1, _MOST_CURVES)[:, None] * special.ndtr(BIN_CENTRES / 1.6))
 _CURVES = np.vstack((BIN_CENTRES**2, _WAVES))
 
 
@@ -22,9 +26,6 @@ class Histograms(NamedTuple):
     counts: np.ndarray
     means: np.ndarray
 
-    def select(self, columns: np.ndarray) -> "Histograms":
-        return Histograms(self.counts[columns], self.means[columns])
-
 
 def histograms_of(scaled: Scaled) -> Histograms:
     own = np.arange(len(scaled.values))
@@ -33,30 +34,39 @@ def histograms_of(scaled: Scaled) -> Histograms:
     return Histograms(sums[:, 0], sums[:, 1] / np.maximum(sums[:, 0], 1))
 
 
-def bends(histograms: Histograms, n_bends: int) -> np.ndarray:
-    """(columns, bends, codes), the smoothest first: standardised, and unrelated to the column and each other.
+def bends(counts: np.ndarray, means: np.ndarray, most: int) -> np.ndarray:
+    """(bends, codes), the smoothest first: standardised, and unrelated to the column and each other.
 
-    A bend for which a column has too few values is all zeros.
+    A column with few values, each of them frequent, gets enough to tell them all apart: it may be codes.
     """
-    design = np.empty((len(histograms.counts), n_bends + 2, N_CODES))
-    design[:, 0], design[:, 1], design[:, 2:] = 1.0, histograms.means, _CURVES[:n_bends]
-    return _orthonormal(design, histograms.counts, first=2)
+    n_cells, n_values = counts.sum(), np.count_nonzero(counts)
+    if n_values <= min(_FEW_VALUES, n_cells / _CELLS_PER_VALUE):
+        curves = np.vstack((_CURVES[:TESTED_BENDS], _indicators(counts)))
+    else:
+        # More rows show finer wiggles, and would take what is left of them for dependence.
+        curves = _CURVES[: max(round(0.7 * n_cells ** (1 / 3)), 4)]
+        if counts.max() > PILE * n_cells:
+            curves = np.vstack((curves, counts == counts.max()))
+    return _orthonormal(np.vstack((np.ones(N_CODES), means, curves)), counts)[2:][:most]
 
 
 def contrasts(counts: np.ndarray) -> np.ndarray:
     """(levels − 1, codes): standardised, unrelated terms that together tell all the levels apart."""
-    indicators = np.flatnonzero(counts)[1:, None] == np.arange(N_CODES)
-    if len(indicators) == 0:
-        return np.zeros((1, N_CODES))
-    return _orthonormal(np.vstack((np.ones(N_CODES), indicators))[None], counts[None], first=1)[0]
+    terms = _orthonormal(np.vstack((np.ones(N_CODES), _indicators(counts))), counts)[1:]
+    return terms if len(terms) else np.zeros((1, N_CODES))
 
 
-def _orthonormal(design: np.ndarray, counts: np.ndarray, first: int) -> np.ndarray:
-    """Gram–Schmidt on each column's functions of its codes. Returns those from `first` on."""
-    weights = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    gram = (design * weights[:, None]) @ design.swapaxes(1, 2)
-    factor = np.linalg.cholesky(gram + _RIDGE * np.eye(design.shape[1]))
-    independent = np.diagonal(factor, axis1=1, axis2=2) ** 2 > _DEPENDENT
-    terms = (np.linalg.inv(factor) * independent[:, :, None])[:, first:] @ design
-    terms[:, :, MISSING] = 0.0
-    return terms
+def _indicators(counts: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(counts)[1:, None] == np.arange(N_CODES)
+
+
+def _orthonormal(functions: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Gram–Schmidt on functions of a column's codes, without those that the earlier ones determine."""
+    weights, terms, rank = counts / max(counts.sum(), 1), np.empty((len(functions), N_CODES)), 0
+    for function in functions:
+        left = function - (terms[:rank] @ (weights * function)) @ terms[:rank]
+        variance = (weights * left) @ left
+        if variance > _DEPENDENT:
+            terms[rank], rank = left / math.sqrt(variance), rank + 1
+    terms[:, MISSING] = 0.0
+    return terms[:rank]

@@ -8,7 +8,7 @@ from ...data.limits import MOST_VARIABLES
 from ...data.sums import N_CODES, sums_by_code
 from ...errors import DataError, listing
 from ...jit import kernel
-from .bends import MOST_BENDS, Histograms, bends, contrasts
+from .bends import Histograms, bends, contrasts
 from .treatment import Treated
 
 _WIDE = 16  # terms; from here on it is quicker to count a column's levels than to multiply its terms
@@ -34,7 +34,7 @@ class Terms(NamedTuple):
 
 def terms_of(treated: Treated, histograms: Histograms, names: tuple[object, ...]) -> Terms:
     values, codes, n_labels = treated.scaled
-    n_columns, n_rows = values.shape
+    n_columns = len(values)
     room = MOST_VARIABLES - int(np.maximum(n_labels - 1, 1).sum())
     if room < 0:
         raise DataError(
@@ -42,12 +42,10 @@ def terms_of(treated: Treated, histograms: Histograms, names: tuple[object, ...]
             f"Merge levels, above all in {listing((names[j] for j in np.argsort(-n_labels)), most=3)}."
         )
     curved = np.flatnonzero(treated.treatment.curved)
-    # More rows show finer wiggles, and would take what is left of them for dependence.
-    n_bends = min(max(round(0.7 * n_rows ** (1 / 3)), 4), MOST_BENDS, room // max(len(curved), 1))
-    tables = zip(curved.tolist(), bends(histograms.select(curved), n_bends), strict=True)
-    first, further = [], {column: table[table.any(axis=1)] for column, table in tables}
+    counts, means = histograms
+    first, further = [], {c: bends(counts[c], means[c], most=room // len(curved)) for c in curved.tolist()}
     for column in np.flatnonzero(n_labels).tolist():
-        table = contrasts(histograms.counts[column])
+        table = contrasts(counts[column])
         first.append(table[:1])
         further[column] = table[1:]
     own, n_further = np.arange(n_columns), np.zeros(n_columns, dtype=np.int64)
@@ -83,7 +81,7 @@ def products(terms: Terms, rows: np.ndarray, known: np.ndarray | None = None) ->
     Those among the first terms of the `known` columns are left at 0, for the caller to fill in.
     """
     n_terms, n_rows = len(terms.column_of), terms.codes.shape[1]
-    is_wide = np.diff(terms.further) >= _WIDE
+    is_wide = (np.diff(terms.further) >= _WIDE) & (terms.table_of[: len(terms.codes)] >= 0)
     is_narrow, is_known = np.append(~is_wide[terms.column_of[:-1]], True), np.zeros(n_terms, dtype=bool)
     if known is not None:
         is_known[: len(known)] = known

@@ -10,14 +10,13 @@ from ...jit import address_of, call_at, inner_kernel
 from ..base import UNTESTABLE, CompiledTest, Outcome, evaluates
 from ..correlation import Correlations, CorrelationTest, test_correlation
 from ..counts import Counts, CountTest, Formula, test_counts
-from .bends import Histograms, histograms_of
+from .bends import TESTED_BENDS, Histograms, histograms_of
 from .gaps import CHUNK, gaps_of
 from .regression import Blocks, Regressions, regress
 from .terms import Terms, products, terms_of
 from .treatment import Treated, treat
 
 _STRAIGHT, _NOMINAL = 1, 2  # bits: a question has the one that all its columns have
-_TESTED_BENDS = 2  # conditioning uses them all, but faster waves seldom make an edge on their own
 _USUAL_COLUMNS = 6  # in a question
 _BATCH_WORK = 2 * 10**8  # multiplications
 
@@ -93,7 +92,7 @@ def _blocks(treated: Treated, histograms: Histograms, terms: Terms) -> Blocks:
     width, n = 1 + np.diff(terms.further), counts.sum(axis=1, keepdims=True)
     n_main, n_tested = (
         np.where(is_label, width, 1),
-        np.where(is_label, width, np.minimum(width, 1 + _TESTED_BENDS)),
+        np.where(is_label, width, np.minimum(width, 1 + TESTED_BENDS)),
     )
     leverage = np.stack((means**2, means**2), axis=1)  # of each code, for the main and for the tested terms
     for column in np.flatnonzero(is_label | (width > 1)):

@@ -14,10 +14,11 @@ from scipy.sparse import coo_array, csgraph
 
 from ...data.sums import N_CODES
 from ...data.table import Table
+from .fences import Fences, fences_of
 from .partners import CONVINCING, shares_of_columns, support
 from .scaled import MISSING, Scaled
 from .shapes import Shapes, shapes_of
-from .wild import Fences, fences_of, remove_wild_cells, wild_rows
+from .wild import remove_wild_cells, wild_rows
 
 _NOT_NORMAL = 20.0  # Jarque and Bera's statistic; a normal sample exceeds it a few times in 1000
 _CLEARLY_CURVED, _LIKELY_CURVED = 1e-5, 0.1  # p-values
@@ -87,7 +88,8 @@ def treat(table: Table) -> Treated:
     """Choose the wild rows, and each column's wild cells, scale, order and curvature."""
     draft, sound = _draft(table, slice(None)), np.arange(table.n_rows)
     fences, is_category = draft.fences(), (table.levels == 2) | (draft.scaled.n_labels > 0)
-    spoilt = wild_rows(fences, draft.scaled, is_category)
+    with_far_cells = [column for column in fences if len(fences[column].far)]
+    spoilt = wild_rows(fences, draft.scaled, draft.cells, is_category)
     if len(spoilt):
         del draft  # it is as large as the table
         sound = np.delete(sound, spoilt)
@@ -102,7 +104,7 @@ def treat(table: Table) -> Treated:
     changed[list(wild)] = True
     linear_shares = partial(shares_of_columns, scaled=draft.scaled, table=table, changed=changed)
     shapes = shapes_of(draft.scaled, np.flatnonzero(~is_category), linear_shares)
-    graded = _graded(table, shapes) if table.maybe_ordered.any() else table.maybe_ordered
+    graded = _graded(table, shapes, with_far_cells) if table.maybe_ordered.any() else table.maybe_ordered
     if (graded != table.maybe_ordered).any():
         del draft, linear_shares
         return treat(table.with_maybe_ordered(graded))  # no choice may rest on an order that is not there
@@ -110,7 +112,7 @@ def treat(table: Table) -> Treated:
     types, curved = np.where(graded, "ordinal", table.types), _curved(shapes, *draft.scaled.values.shape)
     treatment = Treatment(types, _nominal(table, types), by_scores, curved, wild, spoilt)
     approximate = curved | (table.levels > 0)
-    approximate[[column for column in fences if fences[column].piled_up]] = True
+    approximate[[column for column in fences if fences[column].pile is not None]] = True
     return Treated(treatment, draft.scaled, changed, approximate)
 
 
@@ -123,7 +125,7 @@ def _draft(table: Table, rows: np.ndarray | slice) -> _Draft:
             scaled.put_labels(column, table.codes[column, rows])
         else:
             distances[column] = scaled.put(column, table.column(column)[rows])
-    unusual = np.where(table.levels > 0, (table.levels > 2) & (n_labels == 0), distances > _NOT_NORMAL)
+    unusual = np.where(table.levels > 0, (table.levels > 2) & (n_labels == 0), ~(distances <= _NOT_NORMAL))
     return _Draft(table, rows, scaled, np.flatnonzero(unusual))
 
 
@@ -162,17 +164,19 @@ def _normal_scores(places: np.ndarray, observed: np.ndarray) -> np.ndarray:
     return np.where(observed, scores[places], np.nan)
 
 
-def _graded(table: Table, shapes: Shapes) -> np.ndarray:
+def _graded(table: Table, shapes: Shapes, with_far_cells: list[int]) -> np.ndarray:
     """The columns of codes whose order carries nearly all their relations.
 
     One column's few levels often line up by chance, so related columns with as many levels, such as the items
     of a questionnaire, are judged together. In a network of nothing but categories, so are all its codes.
+    Where nothing speaks either way, a far value such as 99 does: it is "no answer" on a scale.
     """
     related = shapes.line + shapes.curve > CONVINCING
     columns, partners = shapes.columns[np.nonzero(related)[0]], shapes.partners[related]
     links = coo_array((np.ones(len(columns)), (columns, partners)), shape=(len(table), len(table)))
     network = csgraph.connected_components(links, directed=False)[1]
     disorder = np.bincount(columns, (shapes.curve - _MOST_DISORDER * shapes.line)[related], len(table))
+    disorder = disorder - np.isin(np.arange(len(table)), with_far_cells)
 
     def in_order(group: np.ndarray) -> np.ndarray:
         return np.bincount(group, disorder * table.maybe_ordered)[group] < 0

@@ -1,0 +1,49 @@
+"""Groups of columns that separate one another from their effect."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from truth import edge_set, everything, is_cpdag, marks, pairs, quietly, sample
+
+import causal_pc_ext as cpx
+
+
+def neighbours(result, name):
+    return {other for pair in edge_set(result) if name in pair for other in pair} - {name}
+
+
+@pytest.mark.parametrize(
+    ("name", "effect", "causes"),
+    [
+        ("country_region", "y", {"region"}),
+        ("logical_or", "xray", {"either"}),
+        ("one_hot", "y", {"k0", "k1", "k2"}),
+        ("near_copies", "y", {"x0", "x1", "x2", "x3"}),
+    ],
+)
+def test_the_effect_keeps_an_edge_that_plain_pc_loses(name, effect, causes):
+    frame = sample(name)
+    with quietly():
+        result, reversed_ = cpx.discover(frame), cpx.discover(frame.iloc[:, ::-1])
+        assert not neighbours(cpx.discover(frame, skeleton="exhaustive"), effect)
+    [cause] = neighbours(result, effect)
+    assert cause in causes
+    assert "mutual alibi" in str(result.explain(cause, effect))
+    assert result.explain(cause, effect).separating_set is None
+    assert list(result.edges.note).count("restored") == 1
+    assert is_cpdag(marks(result))
+    assert everything(result) == everything(reversed_)
+
+
+def test_a_forbidden_edge_is_not_restored():
+    knowledge = cpx.Knowledge(forbidden=[("x3", "y"), ("y", "x3")])
+    assert "x3" not in neighbours(cpx.discover(sample("near_copies"), knowledge=knowledge), "y")
+
+
+def test_near_copies_get_no_edge_to_what_a_third_column_separates_from_them():
+    for seed in range(10):
+        x, jitter, first, second = np.random.default_rng(seed).standard_normal((4, 500))
+        frame = pd.DataFrame({"x": x, "z": x + 0.05 * jitter, "m": x + first, "y": x + first + second})
+        result = cpx.discover(frame, 1e-4)
+        assert neighbours(result, "y") == {"m"}
+        assert len(edge_set(result) & pairs("x m", "z m")) == 1
