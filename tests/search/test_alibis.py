@@ -47,3 +47,10 @@ def test_near_copies_get_no_edge_to_what_a_third_column_separates_from_them():
         result = cpx.discover(frame, 1e-4)
         assert neighbours(result, "y") == {"m"}
         assert len(edge_set(result) & pairs("x m", "z m")) == 1
+
+
+def test_a_determined_category_gets_no_edge_to_the_effects_of_its_source():
+    frame, rng = sample("country_region"), np.random.default_rng(0)
+    codes = pd.factorize(frame.country)[0]
+    frame["w"] = rng.standard_normal(codes.max() + 1)[codes] + rng.standard_normal(len(frame))
+    assert edge_set(cpx.discover(frame)) == pairs("country region", "region y", "country w")

@@ -32,6 +32,7 @@ class Blocks(NamedTuple):
     kurtosis: np.ndarray  # (columns, 2): the excess of these two sets of terms
     least_log_p: np.ndarray  # the chance of any one arrangement of its cells
     approximate: np.ndarray  # whether it is discrete or curved
+    is_nominal: np.ndarray
 
 
 class Regressions(NamedTuple):
@@ -87,9 +88,11 @@ def regress(state: Regressions, x: int, y: int, given: np.ndarray) -> Outcome:
         Side(first_x, first_x + blocks.n_main[x], first_y),
         Side(first_y, first_y + blocks.n_main[y], size),
     )
-    df, explained = _regress_out_given(block, of_x, of_y, rows)
+    df, left_x, left_y = _regress_out_given(block, of_x, of_y, rows)
+    if df > 0 and ((blocks.is_nominal[x] and left_x < EXACT) or (blocks.is_nominal[y] and left_y < EXACT)):
+        return Outcome(0.0, 0.0, 0.0, rows)  # the given columns determine a category, as a country its region
     _whiten(block, of_x, of_y)
-    misfit = _MISFIT * explained * approximate
+    misfit = _MISFIT * math.sqrt(abs((1 - left_x) * (1 - left_y))) * approximate
     log_p, statistic, n_products = _judge(
         block, of_x, of_y, df, blocks.kurtosis[x], blocks.kurtosis[y], misfit
     )
@@ -99,13 +102,15 @@ def regress(state: Regressions, x: int, y: int, given: np.ndarray) -> Outcome:
 
 
 @pasted_step
-def _regress_out_given(block: np.ndarray, x: Side, y: Side, rows: int) -> tuple[int, float]:
-    """Returns the degrees of freedom left, and the geometric mean of the shares of x and y explained."""
+def _regress_out_given(block: np.ndarray, x: Side, y: Side, rows: int) -> tuple[int, float, float]:
+    """Returns what is left: the degrees of freedom, and the shares of x and y. They are NaN if one is constant."""
     constant = np.int64(0)  # a literal would compile `eliminate` once more
     eliminate(block, constant, constant + 1, y.end, y.end)
     whole_x, whole_y = _variance(block, x), _variance(block, y)
     df = rows - 1 - eliminate(block, constant + 1, x.first, y.end, y.end)
-    return df, math.sqrt(abs((1 - _variance(block, x) / whole_x) * (1 - _variance(block, y) / whole_y)))
+    if min(whole_x, whole_y) < EXACT:
+        return df, math.nan, math.nan
+    return df, _variance(block, x) / whole_x, _variance(block, y) / whole_y
 
 
 @pasted_step

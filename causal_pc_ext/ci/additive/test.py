@@ -110,7 +110,7 @@ def _blocks(treated: Treated, histograms: Histograms, terms: Terms) -> Blocks:
     arrangements = special.gammaln(n[:, 0] + 1) - special.gammaln(np.arange(n.max() + 1) + 1)[
         counts.astype(int)
     ].sum(axis=1)
-    return Blocks(n_main, n_tested, excess, -arrangements, treated.approximate)
+    return Blocks(n_main, n_tested, excess, -arrangements, treated.approximate, treated.treatment.is_nominal)
 
 
 @evaluates(Additive)
