@@ -188,9 +188,9 @@ def _graded(table: Table, shapes: Shapes, with_far_cells: list[int]) -> np.ndarr
 
 
 def _curved(shapes: Shapes, n_columns: int, n_rows: int) -> np.ndarray:
-    """A partner that follows one curve clearly is likely to follow others, so those need less evidence."""
-    follows_curves, curved = np.zeros((2, n_columns), dtype=bool)
+    """Curves come together: where a column shows one clearly, those among its partners need less evidence."""
     p_straight = np.where(shapes.curve > _HARMLESS_CURVE * np.sqrt(n_rows), shapes.p_straight, 1.0)
-    follows_curves[shapes.partners[p_straight < _CLEARLY_CURVED]] = True
+    follows_curves, curved = np.zeros((2, n_columns), dtype=bool)
+    follows_curves[shapes.partners[p_straight.min(axis=1) < _CLEARLY_CURVED]] = True
     curved[shapes.columns] = (follows_curves[shapes.partners] & (p_straight < _LIKELY_CURVED)).any(axis=1)
     return curved
