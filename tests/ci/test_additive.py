@@ -285,3 +285,13 @@ def test_undeclared_codes_with_many_levels_still_separate():
     region = rng.integers(0, 25, 3000)
     a, c = rng.standard_normal(25)[region] + rng.standard_normal((2, 3000))
     assert edge_set(cpx.discover(pd.DataFrame({"a": a, "b": region, "c": c}))) == CHAIN
+
+
+def test_a_column_that_is_constant_in_the_shared_rows_is_untestable():
+    for seed in range(6):
+        z, first, second = np.random.default_rng(seed).standard_normal((3, 2000))
+        z = np.maximum(z, 0)
+        frame = pd.DataFrame({"z": z, "w": 3 * z + first, "y": np.where(z == 0, second, np.nan)})
+        frame = frame.assign(**{f"n{j}": np.roll(first, j) for j in range(1, 10)})
+        with pytest.warns(cpx.DataWarning, match="Untestable"):
+            assert cpx.discover(frame).untestable == [("z", "y")]

@@ -12,6 +12,7 @@ from .scaled import MISSING, Scaled
 _FLAT_BEYOND = 3.0  # SDs, so that a few cells cannot make a curve
 _DEPENDENT = 1e-3  # well above the errors of single precision
 _CACHED_CELLS = 2**15
+_USUAL_COLUMNS = 20
 _N_TERMS = 5  # the powers from 0 to 4
 
 
@@ -48,6 +49,7 @@ def shapes_of(
     ignored = is_repeated | (partners == columns[:, None])
     line[ignored] = curve[ignored] = 0.0
     p_straight = special.chdtrc(df, n_rows * curve / np.maximum(1 - line - curve, 0.05))
+    p_straight[:, -1] *= max(len(scaled.values) / _USUAL_COLUMNS, 1)  # that partner was picked for its curve
     return Shapes(columns, partners, n_rows * line, n_rows * curve, p_straight)
 
 

@@ -36,11 +36,13 @@ class AdditiveTest(CompiledTest):
         histograms = histograms_of(treated.scaled)
         self.treatment, self.terms = treated.treatment, terms_of(treated, histograms, table.names)
         n_columns, self.rows = self.terms.codes.shape
-        same = ~treated.changed
+        gappy = histograms.counts.sum(axis=1) < self.rows
+        # Dropped rows must cancel exactly, so with gaps all products come from the same rounded values.
+        same = ~treated.changed & ~gappy.any()
         self.matrix = products(self.terms, np.arange(self.rows, dtype=np.uint32), known=same)
         if same.any():
             np.copyto(self.matrix[:n_columns, :n_columns], table.correlation, where=same & same[:, None])
-        self.gaps = gaps_of(self.terms, histograms.counts.sum(axis=1) < self.rows)
+        self.gaps = gaps_of(self.terms, gappy)
         self.blocks = _blocks(treated, histograms, self.terms)
         straight = ~(self.blocks.approximate | self.gaps.gappy)
         self.family = _STRAIGHT * straight + _NOMINAL * self.treatment.is_nominal
