@@ -104,7 +104,7 @@ def networks():
 def sachs():
     frame = pd.read_csv(public("sachs.tsv"), sep="\t")
     truth = true_graph("sachs", frame.columns).to_numpy()
-    for test, refine in [("auto", False), ("auto", True)]:
+    for test, refine in [("normal_scores", False), ("normal_scores", True)]:
         result = cpx.discover(frame, 0.01, test, refine=refine, show_progress=False)
         found = result.adjacency.to_numpy()
         right = int(((found | found.T) & (truth | truth.T)).sum()) // 2
