@@ -11,5 +11,10 @@ class Constraints(NamedTuple):
     required: np.ndarray
     forbidden: np.ndarray
 
+    def allow(self, pairs: np.ndarray) -> np.ndarray:
+        """Which of the (m, 2) pairs may be joined, one way or the other."""
+        a, b = pairs.T
+        return ~(self.forbidden[a, b] & self.forbidden[b, a])
+
     def select(self, columns: np.ndarray) -> "Constraints":
         return Constraints(*(matrix.take(columns, axis=0).take(columns, axis=1) for matrix in self))

@@ -46,8 +46,7 @@ class Search:
         )
         # A test that is named gets the search as published.
         if method == "ordered" and (self.problem.reason is not None or self.problem.test_name == "additive"):
-            x, y = skeleton.pairs.T
-            allowed = np.True_ if known is None else ~(known.forbidden[x, y] & known.forbidden[y, x])
+            allowed = np.True_ if known is None else known.allow(skeleton.pairs)
             restore_edges(
                 skeleton, self.runner, self.problem.screened.determinism, alpha, self.max_k, allowed
             )
@@ -75,8 +74,8 @@ class Search:
         links = self.problem.node_of[np.array([list(copies.values()), list(copies)], dtype=np.int64).T]
         if self.constraints is None:
             return links
-        required, forbidden = self.constraints
-        links = links[~(forbidden & forbidden.T)[links[:, 0], links[:, 1]]]
+        required = self.constraints.required
+        links = links[self.constraints.allow(links)]
         demanded = true_pairs(required | required.T)
         return np.unique(np.concatenate((links, demanded[demanded[:, 1] >= self.n_searched])), axis=0)
 

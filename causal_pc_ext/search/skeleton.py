@@ -74,7 +74,7 @@ def find_skeleton(
     if constraints is not None:
         x, y = pairs.T
         required = constraints.required[x, y] | constraints.required[y, x]
-        allowed = ~(constraints.forbidden[x, y] & constraints.forbidden[y, x])
+        allowed = constraints.allow(pairs)
     schedule = Schedule(n_nodes, max_k, bounded=method == "ordered")
     while True:
         # A forbidden pair is no edge, but it is still tested: its separating set decides colliders.
