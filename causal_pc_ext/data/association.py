@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ..jit import kernel
+from ..jit import kernel, numeric_kernel
 from .counts import Coded, Tally, fill_table, margins, mean_square_contingency, new_tally
 from .sums import explained_shares
 from .table import Table
 
 _BLOCK_CELLS = 2**22
+_BY_CHANCE = 20.0  # a χ²
 
 
 def association(table: Table) -> np.ndarray:
@@ -50,15 +51,32 @@ def _contingencies(
 
 
 def canonical_order(table: Table, associations: np.ndarray) -> np.ndarray:
-    """The columns, from the least associated with the others to the most."""
+    """The columns, from the least associated with the others to the most.
+
+    Associations that chance could give only break ties, so that unrelated columns leave the order alone.
+    """
     # Single precision hides the rounding errors that differ with the order of rows and columns.
-    total = np.einsum("ij,ij->i", associations, associations).astype(np.float32)
+    totals = np.empty((len(table), 2), dtype=np.float32)
+    _sum_squares(np.ascontiguousarray(associations), _BY_CHANCE / table.n_rows, totals)
+    total = totals.view(np.uint32).astype(np.int64) @ [2**32, 1]
     order = np.argsort(total, kind="stable")
     repeats = np.flatnonzero(np.diff(total[order]) == 0)
     for tied_total in np.unique(total[order[repeats]]):
         tied = total[order] == tied_total
         order[tied] = sorted(order[tied], key=lambda column: _tie_breaker(table, associations, column))
     return order
+
+
+@numeric_kernel
+def _sum_squares(matrix: np.ndarray, floor: float, totals: np.ndarray) -> None:
+    """For each row, the sum of what its squares have above `floor`, and the sum of them all."""
+    for i in range(len(matrix)):
+        above = whole = 0.0
+        for j in range(len(matrix)):
+            square = matrix[i, j] * matrix[i, j]
+            above += square - floor if square > floor else 0.0
+            whole += square
+        totals[i, 0], totals[i, 1] = above, whole
 
 
 def _tie_breaker(table: Table, associations: np.ndarray, column: int) -> tuple[object, ...]:

@@ -1,6 +1,7 @@
-"""Biconnected components. Every path between the two ends of an edge stays within that edge's block."""
+"""Connected components, and blocks. Every path between the two ends of an edge stays within that edge's block."""
 
 import numpy as np
+from scipy.sparse import coo_array, csgraph
 
 from ..jit import kernel
 from .pdag import NeighbourLists
@@ -47,3 +48,9 @@ def _label_tree_edges(
     for node in visited:
         if parent[node] >= 0:
             block[node] = node if low[node] >= found[parent[node]] else block[parent[node]]
+
+
+def components(n_nodes: int, edges: np.ndarray) -> np.ndarray:
+    """A label for each node, which it shares with those that it is connected to."""
+    links = coo_array((np.ones(len(edges)), tuple(edges.T)), shape=(n_nodes, n_nodes))
+    return csgraph.connected_components(links, directed=False)[1]

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..ci.base import evaluate
 from ..data.relations import Determinism, is_determined
+from ..graph.blocks import components
 from ..graph.pdag import marks_of, neighbour_lists
 from ..jit import inline_step, kernel
 from .levels import NOT_SEPARATED
@@ -20,6 +21,7 @@ _LARGEST_SUBSET = 2
 _LEAST_LOG_P = -1e6  # stands for p = 0, so that gaps stay finite
 _TIE = 1e-9
 _CLEAR = 2.0
+_NO_CHANCE = math.log(1e-5)
 _ONE_SIDED = 1e-6  # puts triples that could be tested only one way after all the others
 _WITHOUT, _WITH = 0, 1
 
@@ -50,25 +52,25 @@ def collider_evidence(
     With `maxp` it is the gap between the two largest log p. Otherwise the recorded separating set
     decides, and its p-value gives the size.
     """
-    x, y, _ = triples.T
+    x, y, middle = triples.T
     first = np.flatnonzero(np.diff(x * skeleton.n_nodes + y, prepend=-1, append=-1))
     rows = skeleton.row_of[x[first[:-1]], y[first[:-1]]]
     set_size = np.where(rows < 0, 0, skeleton.set_size[rows])
-    depth = int(skeleton.set_size.max(initial=0))
-    largest = depth + 1 if max_k is None else min(depth + 1, max_k)
+    room = max(int(skeleton.set_size.max(initial=0)) + 1, _LARGEST_SUBSET)
+    largest = room if max_k is None else min(room, max_k)
     best = np.full((len(triples), 2), -np.inf)
     survey = Survey(
         triples,
         first,
         set_size,
         skeleton.sets[rows],
-        min(depth, _LARGEST_SUBSET, largest) if maxp else -1,
+        min(_LARGEST_SUBSET, largest) if maxp else -1,
         largest,
         best,
         determinism,
     )
     edges = skeleton.edges
-    walk = new_walk(neighbour_lists(skeleton.n_nodes, edges), marks_of(skeleton.n_nodes, edges), depth + 1)
+    walk = new_walk(neighbour_lists(skeleton.n_nodes, edges), marks_of(skeleton.n_nodes, edges), room)
     for _ in runner.run(_survey, walk, survey, len(rows), "Colliders", sequential=False):
         pass
 
@@ -77,17 +79,22 @@ def collider_evidence(
     gap[np.abs(gap) < _TIE] = 0.0
     side = tested[:, _WITHOUT].astype(float) - tested[:, _WITH]
     one_sided = side * _ONE_SIDED * (1 + np.exp(np.maximum(best[:, 0], best[:, 1])))
-    gap += np.where(gap == 0, 0.0, _prior_log_odds(gap))
+    gap += np.where(gap == 0, 0.0, _prior_log_odds(gap, _networks(skeleton)[middle]))
     return np.where(side == 0, gap, one_sided).astype(np.float32).astype(float)
 
 
-def _prior_log_odds(gap: np.ndarray) -> float:
-    """In a random DAG one triple in three is a collider. Where clear cases show far fewer, ask for more.
+def _prior_log_odds(gap: np.ndarray, network: np.ndarray) -> np.ndarray:
+    """In a random DAG one triple in three is a collider. Where a network's clear cases show fewer, ask for more.
 
     Otherwise some of the many pairs of a hub's children look like its parents by chance.
     """
-    colliders, others = np.count_nonzero(gap > _CLEAR), np.count_nonzero(gap < -_CLEAR)
-    return min(math.log(2 * (colliders + 1) / (others + 2)), 0.0)
+    colliders, others = np.bincount(network, gap > _CLEAR), np.bincount(network, gap < -_CLEAR)
+    return np.minimum(np.log(2 * (colliders + 1) / (others + 2)), 0.0)[network]
+
+
+def _networks(skeleton: Skeleton) -> np.ndarray:
+    """A label for each node. A chance edge is weak, and does not make one network of two."""
+    return components(skeleton.n_nodes, skeleton.pairs[skeleton.present & (skeleton.marginal_log_p < _NO_CHANCE)])
 
 
 @kernel

@@ -208,24 +208,22 @@ def given_skeleton(
     runner: Runner, determinism: Determinism, edges: np.ndarray, sets: dict[tuple[int, int], list[int] | None]
 ) -> Skeleton:
     """A skeleton that another search found. `sets` may leave out the pairs whose separating set is empty."""
-    strongest_first = marginal_tests(runner, determinism, 1.0, edges)[0]
+    strongest_first, marginal = marginal_tests(runner, determinism, 1.0, edges)
     pairs = np.concatenate((strongest_first, np.array(list(sets), dtype=np.int64).reshape(-1, 2)))
     sizes = [NOT_SEPARATED if members is None else len(members) for members in sets.values()]
-    set_size = np.array([NOT_SEPARATED] * len(edges) + sizes, dtype=np.int64)
     padded = np.zeros((len(pairs), max([1, *sizes])), dtype=np.int32)
     for row, members in enumerate(sets.values(), start=len(edges)):
         padded[row, : len(members or ())] = members or ()
-    present = np.arange(len(pairs)) < len(edges)
-    zeros = np.zeros(len(pairs), dtype=np.int64)
+    log_p, untested = (np.pad(of_edges, (0, len(sets))) for of_edges in (marginal.log_p, marginal.untested))
     return Skeleton(
-        len(determinism.tolerance),
-        pairs,
-        present,
-        zeros * 0.0,
-        set_size,
-        padded,
-        zeros,
-        zeros > 0,
-        zeros > 0,
-        zeros * 0.0,
+        n_nodes=len(determinism.tolerance),
+        pairs=pairs,
+        present=np.arange(len(pairs)) < len(edges),
+        log_p=log_p,
+        set_size=np.array([NOT_SEPARATED] * len(edges) + sizes, dtype=np.int64),
+        sets=padded,
+        untested=untested,
+        no_evidence=untested > 0,
+        abridged=np.zeros(len(pairs), dtype=bool),
+        marginal_log_p=log_p,
     )

@@ -1,7 +1,7 @@
 """The conditioning sets of a pair: subsets of either end's neighbours, the strongest first.
 
 Each end's subsets come in colexicographic order over its neighbour list, which is sorted by strength. The
-two streams are merged by the summed rank of their edges. All state is in arrays, so a walk can be paused.
+two streams are merged by each subset's weakest edge. All state is in arrays, so a walk can be paused.
 """
 
 from typing import NamedTuple
@@ -21,7 +21,7 @@ class Walk(NamedTuple):
     block: np.ndarray  # per list entry: the only block whose pairs may use it, or ANY_BLOCK
     pair_block: np.ndarray  # (1,): the block of the current pair
     slots: np.ndarray  # (2, size): each end's next subset, as positions in the lists
-    rank: np.ndarray  # (2,): the summed rank of those subsets
+    rank: np.ndarray  # (2,): the rank of the weakest edge of each
     subset: np.ndarray  # (size,): the current subset
     scratch: np.ndarray  # for checking that subset
 
@@ -88,7 +88,7 @@ def _rewind(walk: Walk, end: int, node: int, partner: int, count: int, size: int
                 rank = _EXHAUSTED
                 break
             walk.slots[end, i] = position
-        rank += walk.lists.edge[walk.slots[end, i]]
+        rank = walk.lists.edge[walk.slots[end, i]]
     walk.rank[end] = rank
 
 

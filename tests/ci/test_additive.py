@@ -194,7 +194,7 @@ def test_a_curve_alone_makes_an_edge_only_if_it_is_sizeable(size, found):
 
 def test_a_weak_curve_counts_beside_a_clear_one():
     u, v, noise = np.random.default_rng(0).standard_normal((3, 400))
-    frame = pd.DataFrame({"u": u, "v": v, "y": 0.6 * u**2 + 0.16 * v**2 + noise})
+    frame = pd.DataFrame({"u": u, "v": v, "y": 0.6 * u**2 + 0.5 * v + 0.16 * v**2 + noise})
     assert cpx.discover(frame).treatment.curved["v"]
     assert not cpx.discover(frame[["v", "y"]]).treatment.curved["v"]
 

@@ -6,18 +6,19 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from .partners import BLOCK_CELLS, N_PARTNERS, blocks, shares
+from .partners import BLOCK_CELLS, CONVINCING, N_PARTNERS, blocks, shares
 from .scaled import MISSING, Scaled
 
 _FLAT_BEYOND = 3.0  # SDs, so that a few cells cannot make a curve
 _DEPENDENT = 1e-3  # well above the errors of single precision
 _CACHED_CELLS = 2**15
 _USUAL_COLUMNS = 20
+_CHANCE_CURVE = 0.01  # a p-value
 _N_TERMS = 5  # the powers from 0 to 4
 
 
 class Shapes(NamedTuple):
-    """(screened columns, partners). A partner that is listed twice counts once."""
+    """(screened columns, partners). A partner that is listed twice counts once, and an unrelated one not at all."""
 
     columns: np.ndarray
     partners: np.ndarray
@@ -45,11 +46,13 @@ def shapes_of(
     polynomial, df = _polynomial_shares(scaled, columns, partners)
     is_label = scaled.n_labels[partners] > 0
     curve, df = np.where(is_label, parabola, polynomial), np.where(is_label, 1, np.maximum(df, 1)[:, None])
-    is_repeated = np.tril(partners[:, :, None] == partners[:, None], -1).any(axis=2)
-    ignored = is_repeated | (partners == columns[:, None])
-    line[ignored] = curve[ignored] = 0.0
     p_straight = special.chdtrc(df, n_rows * curve / np.maximum(1 - line - curve, 0.05))
     p_straight[:, -1] *= max(len(scaled.values) / _USUAL_COLUMNS, 1)  # that partner was picked for its curve
+    # The best of many unrelated columns would otherwise have a say in how a column is read.
+    unrelated = (n_rows * line < CONVINCING) & (p_straight > _CHANCE_CURVE)
+    is_repeated = np.tril(partners[:, :, None] == partners[:, None], -1).any(axis=2)
+    ignored = unrelated | is_repeated | (partners == columns[:, None])
+    line[ignored], curve[ignored], p_straight[ignored] = 0.0, 0.0, 1.0
     return Shapes(columns, partners, n_rows * line, n_rows * curve, p_straight)
 
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import special
-from scipy.sparse import coo_array, csgraph
 
 from ...data.sums import N_CODES
 from ...data.table import Table
+from ...graph.blocks import components
 from .fences import Fences, fences_of
 from .partners import CONVINCING, shares_of_columns, support
 from .scaled import MISSING, Scaled
@@ -173,8 +173,7 @@ def _graded(table: Table, shapes: Shapes, with_far_cells: list[int]) -> np.ndarr
     """
     related = shapes.line + shapes.curve > CONVINCING
     columns, partners = shapes.columns[np.nonzero(related)[0]], shapes.partners[related]
-    links = coo_array((np.ones(len(columns)), (columns, partners)), shape=(len(table), len(table)))
-    network = csgraph.connected_components(links, directed=False)[1]
+    network = components(len(table), np.column_stack((columns, partners)))
     disorder = np.bincount(columns, (shapes.curve - _MOST_DISORDER * shapes.line)[related], len(table))
     disorder = disorder - np.isin(np.arange(len(table)), with_far_cells)
 
