@@ -9,7 +9,9 @@ from .table import Table
 
 # Below this many rows, two columns can be in the same order by chance.
 _CONVINCING_ROWS = 20
-# A quantity and its rounding to a handful of values have ranks this close. A quantity and its sign do not.
+# Labels, or so few values, are bands and no rounding. They can have effects of their own, as an age group has.
+_MOST_BANDS = 20
+# A quantity and its rounding have ranks this close, unless most of it is rounded to one value.
 _CLOSE_RANKS = 0.97
 _FEWEST_ARRANGEMENTS = 10_000
 _LINEAR = 1.0 - 1e-9
@@ -82,6 +84,9 @@ def _are_copies(table: Table, associations: np.ndarray, a: int, b: int) -> bool:
         return False
     if table.levels[a] and table.levels[b]:
         return True
+    fewer, more = sorted(len(np.unique(cells[shared])) for cells in (x, y))
+    if fewer < more and (fewer <= _MOST_BANDS or fewer in table.levels[[a, b]]):
+        return False
     x, y = (y[shared], x[shared]) if table.levels[a] else (x[shared], y[shared])
     x = stats.rankdata(x)
     if table.levels[a] or table.levels[b]:

@@ -75,7 +75,7 @@ def _tests(record: Record, a: int, b: int, p_value: float, rows: int) -> Iterato
         condition = _condition(record, sorted(record.problem.column_of[given]))
         yield f"Independent {condition}: p = {p_value:.3g} is above alpha = {record.alpha:g}, on {rows:,} rows"
     elif row in record.skeleton.alibis:
-        condition = _condition(record, sorted(record.problem.column_of[record.skeleton.alibis[row]]))
+        condition = _condition(record, sorted(record.problem.column_of[record.skeleton.alibis[row].given]))
         yield (
             f"Restored: it looked independent {condition}, but that was a mutual alibi, in a group of variables "
             f"that only separate one another. Given any set from outside the group, p is at most {p_value:.3g}"

@@ -23,7 +23,7 @@ _TIE = 1e-9
 _CLEAR = 2.0
 _NO_CHANCE = math.log(1e-5)
 _ONE_SIDED = 1e-6  # puts triples that could be tested only one way after all the others
-_WITHOUT, _WITH = 0, 1
+_WITHOUT, _WITH, _IGNORED = range(3)
 
 
 class Survey(NamedTuple):
@@ -36,6 +36,8 @@ class Survey(NamedTuple):
     depth: int  # the largest size of subset to try, or -1 for the recorded set alone
     largest: int  # of the recorded set with one middle added
     best: np.ndarray
+    barred: np.ndarray  # a set with a member in `barred[barred_row[triple]]` is ignored for that triple
+    barred_row: np.ndarray
     determinism: Determinism
 
 
@@ -58,7 +60,7 @@ def collider_evidence(
     set_size = np.where(rows < 0, 0, skeleton.set_size[rows])
     room = max(int(skeleton.set_size.max(initial=0)) + 1, _LARGEST_SUBSET)
     largest = room if max_k is None else min(room, max_k)
-    best = np.full((len(triples), 2), -np.inf)
+    best = np.tile([-np.inf, -np.inf, np.inf], (len(triples), 1))
     survey = Survey(
         triples,
         first,
@@ -67,6 +69,7 @@ def collider_evidence(
         min(_LARGEST_SUBSET, largest) if maxp else -1,
         largest,
         best,
+        *_stand_ins(skeleton, triples),
         determinism,
     )
     edges = skeleton.edges
@@ -74,6 +77,7 @@ def collider_evidence(
     for _ in runner.run(_survey, walk, survey, len(rows), "Colliders", sequential=False):
         pass
 
+    best = best[:, :_IGNORED]
     tested = np.isfinite(best)
     gap = np.diff(np.where(tested, best, 0.0)[:, ::-1], axis=1).ravel()
     gap[np.abs(gap) < _TIE] = 0.0
@@ -81,6 +85,17 @@ def collider_evidence(
     one_sided = side * _ONE_SIDED * (1 + np.exp(np.maximum(best[:, 0], best[:, 1])))
     gap += np.where(gap == 0, 0.0, _prior_log_odds(gap, _networks(skeleton)[middle]))
     return np.where(side == 0, gap, one_sided).astype(np.float32).astype(float)
+
+
+def _stand_ins(skeleton: Skeleton, triples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The variables that hid a restored edge would hide its colliders too."""
+    barred, barred_row = [np.zeros(skeleton.n_nodes, dtype=bool)], np.zeros(len(triples), dtype=np.int64)
+    for alibi in skeleton.alibis.values():
+        (x, y, middle), stand_ins = triples.T, np.isin(np.arange(skeleton.n_nodes), alibi.stand_ins)
+        for triple in np.flatnonzero((middle == alibi.effect) & ((x == alibi.member) | (y == alibi.member))):
+            barred.append(barred[barred_row[triple]] | stand_ins)
+            barred_row[triple] = len(barred) - 1
+    return np.array(barred), barred_row
 
 
 def _prior_log_odds(gap: np.ndarray, network: np.ndarray) -> np.ndarray:
@@ -94,7 +109,9 @@ def _prior_log_odds(gap: np.ndarray, network: np.ndarray) -> np.ndarray:
 
 def _networks(skeleton: Skeleton) -> np.ndarray:
     """A label for each node. A chance edge is weak, and does not make one network of two."""
-    return components(skeleton.n_nodes, skeleton.pairs[skeleton.present & (skeleton.marginal_log_p < _NO_CHANCE)])
+    return components(
+        skeleton.n_nodes, skeleton.pairs[skeleton.present & (skeleton.marginal_log_p < _NO_CHANCE)]
+    )
 
 
 @kernel
@@ -156,21 +173,23 @@ def _least_rival(survey: Survey, start: int, stop: int, given: np.ndarray) -> fl
     """The log p that a test must beat to matter to any of its pair's triples."""
     floor = math.inf
     for triple in range(start, stop):
-        floor = min(floor, survey.best[triple, _side(given, survey.triples[triple, 2])])
+        floor = min(floor, survey.best[triple, _side(survey, triple, given)])
     return floor
 
 
 @inline_step
 def _share(survey: Survey, start: int, stop: int, given: np.ndarray, log_p: float) -> None:
     for triple in range(start, stop):
-        side = _side(given, survey.triples[triple, 2])
+        side = _side(survey, triple, given)
         survey.best[triple, side] = max(survey.best[triple, side], log_p, _LEAST_LOG_P)
 
 
 @inline_step
-def _side(given: np.ndarray, middle: int) -> int:
+def _side(survey: Survey, triple: int, given: np.ndarray) -> int:
     side = _WITHOUT
     for member in given:
-        if member == middle:
-            side = _WITH
+        if survey.barred[survey.barred_row[triple], member]:
+            side = _IGNORED
+        elif member == survey.triples[triple, 2]:
+            side = max(side, _WITH)
     return side

@@ -11,6 +11,7 @@ from .runner import NEXT, PAUSED, STOP, TESTS
 from .subsets import Walk, next_subset, start_walk
 
 NOT_SEPARATED = -1
+NOTHING_BARRED = np.zeros((0, 0), dtype=bool)
 
 
 class Findings(NamedTuple):
@@ -24,9 +25,9 @@ class Findings(NamedTuple):
     untested: np.ndarray  # the number of tests that could not be computed
 
     @classmethod
-    def none(cls, n_pairs: int) -> "Findings":
+    def none(cls, n_pairs: int, depth: int = 4) -> "Findings":
         best_size, untested = np.zeros((2, n_pairs), dtype=np.int64)
-        sets, set_size = np.zeros((n_pairs, 4), dtype=np.int32), np.full(n_pairs, NOT_SEPARATED)
+        sets, set_size = np.zeros((n_pairs, depth), dtype=np.int32), np.full(n_pairs, NOT_SEPARATED)
         return cls(np.full(n_pairs, -np.inf), np.zeros(n_pairs), best_size, sets, set_size, untested)
 
 
@@ -40,6 +41,7 @@ class Level(NamedTuple):
     required: np.ndarray
     block: np.ndarray
     adjacent: np.ndarray
+    barred: np.ndarray  # [v, w]: whether the pairs that begin with v may not be conditioned on w
     determinism: Determinism
 
 
@@ -48,7 +50,8 @@ def sweep(test: Any, walk: Walk, level: Level, cursor: np.ndarray, batch: int) -
     found, given, n_drawn = level.found, walk.subset, level.n_drawn
     while cursor[NEXT] < cursor[STOP]:
         row = level.queue[cursor[NEXT]]
-        x, y = level.pairs[row, 0], level.pairs[row, 1]
+        first, second = level.pairs[row, 0], level.pairs[row, 1]
+        x, y = min(first, second), max(first, second)
         if not cursor[PAUSED]:
             walk.pair_block[0] = level.block[row]
             start_walk(walk, x, y, n_drawn)
@@ -60,7 +63,7 @@ def sweep(test: Any, walk: Walk, level: Level, cursor: np.ndarray, batch: int) -
                 return
             if not next_subset(walk, x, y, n_drawn):
                 break
-            if _is_kept_already(given, n_drawn):
+            if _is_kept_already(given, n_drawn) or _is_barred(level, first, given):
                 continue
             cursor[TESTS] += 1
             outcome = evaluate(test, x, y, given, found.log_p[row])
@@ -87,3 +90,11 @@ def _is_kept_already(given: np.ndarray, n_drawn: int) -> bool:
     for i in range(n_drawn, len(given)):
         repeated |= given[i] == given[0]
     return repeated
+
+
+@inline_step
+def _is_barred(level: Level, node: int, given: np.ndarray) -> bool:
+    barred = False
+    for i in range(len(given) if len(level.barred) else 0):
+        barred |= level.barred[node, given[i]]
+    return barred

@@ -15,7 +15,7 @@ from .evidence import collider_evidence
 from .orientation import Orientation, apply_knowledge, orient, with_leaves
 from .refinement import Refinement, refine
 from .runner import Runner
-from .skeleton import Skeleton, find_skeleton, given_skeleton
+from .skeleton import Rules, Skeleton, find_skeleton, given_skeleton
 
 _LOG_USUAL_ALPHA = np.log(0.05)  # a CausalGraph does not keep its own
 
@@ -40,16 +40,10 @@ class Search:
 
     def skeleton(self, alpha: float, method: str) -> tuple[Skeleton, np.ndarray]:
         """The skeleton of the searched columns, and the edges of the whole graph."""
-        known = self._among_searched
-        skeleton = find_skeleton(
-            self.runner, self.problem.screened.determinism, alpha, method, self.max_k, known
-        )
-        # A test that is named gets the search as published.
-        if method == "ordered" and (self.problem.reason is not None or self.problem.test_name == "additive"):
-            allowed = np.True_ if known is None else known.allow(skeleton.pairs)
-            restore_edges(
-                skeleton, self.runner, self.problem.screened.determinism, alpha, self.max_k, allowed
-            )
+        rules = Rules(self.problem.screened.determinism, self.max_k, self._among_searched)
+        skeleton = find_skeleton(self.runner, rules, alpha, method)
+        if method == "ordered":  # the others are as published
+            restore_edges(skeleton, self.runner, rules, alpha)
         return skeleton, np.concatenate((skeleton.edges, self._edges_of_unsearched()))
 
     def adopted(

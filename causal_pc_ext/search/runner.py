@@ -75,14 +75,6 @@ class Runner:
                 self._bar.close()
                 self._bar = None
 
-    def ask(self, x: int, y: int, given: tuple[int, ...]) -> Outcome:
-        """One test, outside any kernel."""
-        self.n_tests += 1
-        question = (min(x, y), max(x, y), given)
-        if question not in self._answers:
-            self._answers[question] = self.test(*question)
-        return self._answers[question]
-
     def _run_compiled(
         self, test: CompiledTest, kernel: Any, walk: Walk, job: Any, n_items: int, n_threads: int
     ) -> Iterator[int]:

@@ -14,7 +14,7 @@ from ..graph.blocks import edge_blocks
 from ..graph.pdag import NeighbourLists
 from .subsets import ANY_BLOCK
 
-MOST_SUBSETS = 1000  # of one size, at one end of a pair
+_MOST_SUBSETS = 1000  # of one size, at one end of a pair
 LARGEST_GROWN = 12
 GROWN_FROM = 32  # strongest neighbours
 _HUB_NEIGHBOURS, _HUB_BRANCHES = 11, 6
@@ -22,10 +22,15 @@ _HUB_NEIGHBOURS, _HUB_BRANCHES = 11, 6
 # By size, the most neighbours to choose from. It never rises again, or sets could grow without bound.
 _ROOM = np.array(
     [
-        next(n for n in range(size, MOST_SUBSETS + 1) if math.comb(n + 1, size) > MOST_SUBSETS)
+        next(n for n in range(size, _MOST_SUBSETS + 1) if math.comb(n + 1, size) > _MOST_SUBSETS)
         for size in range(1, 7)
     ]
 )
+
+
+def has_room(choices: np.ndarray, size: np.ndarray | int) -> np.ndarray:
+    """Whether so many neighbours have few enough subsets of this size to try them all."""
+    return choices <= _ROOM.take(size - 1, mode="clip")
 
 
 class Step(NamedTuple):
@@ -45,7 +50,7 @@ class Schedule:
         """The smallest sets that are due, when each node has this many neighbours to choose from."""
         due = self.next_size <= np.minimum(choices, self.max_k)
         if self.bounded:
-            self.crowded = due & (choices > _ROOM.take(self.next_size - 1, mode="clip"))
+            self.crowded = due & ~has_room(choices, self.next_size)
             due ^= self.crowded
         size = int(self.next_size[due].min(initial=self.max_k + 1))
         if self.crowded.any():

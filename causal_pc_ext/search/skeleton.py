@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,13 +11,30 @@ from ..data.relations import Determinism
 from ..graph.pdag import NeighbourLists, marks_of, neighbour_lists, true_pairs
 from .constraints import Constraints
 from .forecast import Forecast
-from .levels import NOT_SEPARATED, Findings, Level, sweep
+from .levels import NOT_SEPARATED, NOTHING_BARRED, Findings, Level, sweep
 from .runner import Runner
 from .schedule import GROWN_FROM, Schedule, Step, confine_hubs
 from .subsets import ANY_BLOCK, new_walk
 
 METHODS = ("ordered", "exhaustive", "stable")
 _MOST_PAIRS = 2**22  # at level 0; each takes about 100 bytes
+
+
+class Rules(NamedTuple):
+    """What limits the conditioning sets of one run."""
+
+    determinism: Determinism
+    max_k: int | None
+    constraints: Constraints | None
+
+
+class Alibi(NamedTuple):
+    """How a restored edge was lost."""
+
+    effect: int
+    member: int  # of the group
+    given: np.ndarray  # the set that separated the two
+    stand_ins: np.ndarray  # those of the set that are in the group too
 
 
 @dataclass
@@ -33,9 +51,7 @@ class Skeleton:
     no_evidence: np.ndarray  # not even the marginal one could
     abridged: np.ndarray  # it stayed unseparated, and had too many conditioning sets to try them all
     marginal_log_p: np.ndarray
-    alibis: dict[int, np.ndarray] = field(
-        default_factory=dict
-    )  # for each restored row, the set that removed it
+    alibis: dict[int, Alibi] = field(default_factory=dict)  # by row
 
     @property
     def edges(self) -> np.ndarray:
@@ -56,15 +72,9 @@ class Skeleton:
         return None if self.set_size[row] == NOT_SEPARATED else self.sets[row, : self.set_size[row]]
 
 
-def find_skeleton(
-    runner: Runner,
-    determinism: Determinism,
-    alpha: float,
-    method: str,
-    max_k: int | None,
-    constraints: Constraints | None,
-) -> Skeleton:
+def find_skeleton(runner: Runner, rules: Rules, alpha: float, method: str) -> Skeleton:
     """Remove every pair that some subset of its neighbours separates."""
+    determinism, max_k, constraints = rules
     n_nodes = len(determinism.tolerance)
     pairs, found = marginal_tests(
         runner, determinism, alpha, _candidates(runner, determinism, alpha, constraints)
@@ -100,7 +110,17 @@ def find_skeleton(
         queue, n_drawn = queue[ends[:, 0] | ends[:, 1]], 1 if step.growing else step.size
         usable = _usable(lists, edges, step, constraints)
         level = Level(
-            step.size, n_drawn, math.log(alpha), queue, pairs, found, required, block, usable, determinism
+            step.size,
+            n_drawn,
+            math.log(alpha),
+            queue,
+            pairs,
+            found,
+            required,
+            block,
+            usable,
+            NOTHING_BARRED,
+            determinism,
         )
         walk = new_walk(lists, usable.copy() if method == "stable" else usable, step.size, confined)
         forecast = Forecast(runner, walk, level, step.size if schedule.bounded else schedule.max_k)
@@ -111,16 +131,16 @@ def find_skeleton(
     no_evidence = no_marginal_test & (found.log_p == -np.inf)
     abridged = is_open & present & ~required & (schedule.crowded[pairs[:, 0]] | schedule.crowded[pairs[:, 1]])
     return Skeleton(
-        n_nodes,
-        pairs,
-        present,
-        found.log_p,
-        found.set_size,
-        found.sets,
-        found.untested,
-        no_evidence,
-        abridged,
-        marginal_log_p,
+        n_nodes=n_nodes,
+        pairs=pairs,
+        present=present,
+        log_p=found.log_p,
+        set_size=found.set_size,
+        sets=found.sets,
+        untested=found.untested,
+        no_evidence=no_evidence,
+        abridged=abridged,
+        marginal_log_p=marginal_log_p,
     )
 
 
@@ -188,7 +208,17 @@ def marginal_tests(
     n_nodes, m = len(determinism.tolerance), len(pairs)
     found, nothing, block = Findings.none(m), marks_of(n_nodes, pairs[:0]), np.full(m, ANY_BLOCK)
     level = Level(
-        0, 0, math.log(alpha), np.arange(m), pairs, found, np.ones(m, dtype=bool), block, nothing, determinism
+        0,
+        0,
+        math.log(alpha),
+        np.arange(m),
+        pairs,
+        found,
+        np.ones(m, dtype=bool),
+        block,
+        nothing,
+        NOTHING_BARRED,
+        determinism,
     )
     walk = new_walk(neighbour_lists(n_nodes, pairs[:0]), nothing, 0)
     for _ in runner.run(sweep, walk, level, m, "Skeleton, sets of 0", sequential=False):

@@ -1,0 +1,112 @@
+"""Tables whose related columns, gaps, clusters or row order mislead a plain PC: in how many of 20 is the result right?"""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+from common import main
+from scipy import signal, special
+
+import causal_pc_ext as cpx
+
+SEEDS = range(900, 920)
+
+
+def discover(frame, test="auto", **options):
+    return cpx.discover(frame, 0.01, test, show_progress=False, **options)
+
+
+def neighbours(result, name):
+    adjacent = result.adjacency | result.adjacency.T
+    return set(adjacent.index[adjacent[name]])
+
+
+def edges(result):
+    return {f"{a}>{b}" if directed else "-".join(sorted((a, b))) for a, b, directed in result.edges.to_numpy()[:, :3]}
+
+
+def tally(case):
+    """`case(rng, n)` says whether one table came out right."""
+    return sum(case(rng := np.random.default_rng(seed), int(rng.integers(600, 3000))) for seed in SEEDS)
+
+
+def labels(codes):
+    return np.char.add("L", np.asarray(codes).astype(str))
+
+
+def region(rng, n):
+    n_regions = rng.integers(3, 6)
+    country = rng.integers(n_regions * rng.integers(2, 5), size=n)
+    y = rng.permutation(n_regions)[country % n_regions] * 0.5 + rng.normal(size=n)
+    return {"country": labels(country), "region": labels(country % n_regions), "y": y}, {"region"}
+
+
+def either(rng, n):
+    a, b = rng.random((2, n)) < rng.uniform(0.15, 0.4, (2, 1))
+    return {"a": a, "b": b, "either": a | b, "y": rng.random(n) < np.where(a | b, 0.8, 0.15)}, {"either"}
+
+
+def dummies(rng, n):
+    level = rng.integers(k := rng.integers(3, 6), size=n)
+    columns = {f"k{j}": level == j for j in range(k)}
+    return columns | {"y": (level == 1) + rng.normal(size=n)}, set(columns)
+
+
+def ever(rng, n):
+    status = rng.choice(["never", "former", "current"], n, p=[0.5, 0.3, 0.2])
+    return {"status": status, "ever": status != "never", "y": (status != "never") + rng.normal(size=n)}, {"ever"}
+
+
+def cluster_mean(rng, n):
+    school = rng.integers(60, size=n)
+    ses = rng.normal(size=60)[school] + rng.normal(size=n)
+    mean = pd.Series(ses).groupby(school).transform("mean")
+    y = mean + 0.5 * rng.normal(size=60)[school]
+    return {"groups": school, "ses": ses, "mean": mean, "y": y}, {"mean"}
+
+
+def near_copies(rng, n):
+    x = rng.normal(size=n)
+    columns = {f"x{j}": x + 0.04 * rng.normal(size=n) for j in range(rng.integers(2, 7))}
+    return columns | {"y": rng.uniform(0.3, 0.8) * x + rng.normal(size=n)}, set(columns)
+
+
+def band(rng, n):
+    age = rng.integers(18, 85, n)
+    group = age // rng.choice([10, 15, 20])
+    return {"age": age, "band": labels(group), "y": 0.7 * (group % 2) + 0.2 * group + rng.normal(size=n)}, {"band"}
+
+
+def alibis():
+    """Right: y is joined to its cause, or to one that the data cannot tell from it, and to nothing else."""
+    for make in (region, either, dummies, ever, cluster_mean, near_copies, band):
+
+        def is_right(rng, n, make=make, **options):
+            columns, causes = make(rng, n)
+            found = neighbours(discover(pd.DataFrame(columns), groups="groups" if "groups" in columns else None, **options), "y")
+            return bool(found) and found <= causes
+
+        yield {"table": make.__name__, "right": tally(is_right), "plain PC": tally(lambda *a: is_right(*a, skeleton="exhaustive"))}
+
+
+def unrelated_columns():
+    """Right: the graph among twelve columns is the same with the others as without."""
+
+    def star(rng, n):
+        return pd.DataFrame(0.7 * rng.normal(size=(n, 1)) + rng.normal(size=(n, 31)) * (np.arange(31) > 0))
+
+    def clinic(rng, n):
+        return cpx.simulate(20, n, kind="clinic", random_state=rng.integers(2**31)).data
+
+    for kind in ("gaussian", "categorical", "clinic"):
+
+        def is_right(rng, n, others, kind=kind):
+            frame = cpx.simulate(12, n, kind=kind, random_state=rng.integers(2**31)).data
+            both = discover(frame.join(others(rng, n).add_prefix("other"))).adjacency
+            return both.loc[frame.columns, frame.columns].equals(discover(frame).adjacency)
+
+        yield {"table": f"`{kind}`"} | {f"beside a {others.__name__}": tally(lambda *a: is_right(*a, others)) for others in (star, clinic)}
+
+
+if __name__ == "__main__":
+    main(alibis, unrelated_columns)
