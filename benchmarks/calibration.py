@@ -160,24 +160,31 @@ def clustered():
         *pair, between = case
         unequal = np.repeat(np.arange(30), np.resize([1, 2, 4, 7, 16], 30))
         sizes = [(len(g), g) for g in (np.repeat(np.arange(20), 10), unequal, np.repeat(np.arange(100), 3))]
-        kinds = [*pair, "continuous"]
+        kinds = [kind.replace("skewed", "continuous") for kind in (*pair, "continuous")]
         tests = {
             f"`{name}`": (name, lambda size: {"types": kinds, "groups": size[1]}) for name in ("gee", "glmm")
         }
 
         def make(rng, n, groups, effect):
-            return typed(kinds, rng, n, effect, groups=groups, between=between)
+            table = typed(
+                kinds, rng, n, effect, 4 if len(set(pair) & several) == len(set(pair)) else 3, groups, between
+            )
+            return np.exp(0.7 * table) if "skewed" in pair else table
 
         return {"pair": ", ".join(pair) + " (x per cluster)" * between} | rates(make, sizes, tests, 6)
 
-    responses = ["continuous", "binary", "count"]
+    responses, several = ["continuous", "binary", "count"], {"ordinal", "nominal"}
     pairs = [
         *itertools.combinations_with_replacement(responses, 2),
         *itertools.product(["nominal"], responses),
+        *itertools.combinations_with_replacement(sorted(several), 2),
+        ("skewed", "skewed"),
     ]
-    return in_parallel(
-        row, [(*pair, False) for pair in pairs] + [("continuous", kind, True) for kind in responses]
-    )
+    per_cluster = [
+        *itertools.product(["continuous"], responses),
+        *itertools.product(["binary", "nominal"], sorted(several)),
+    ]
+    return in_parallel(row, [(*pair, False) for pair in pairs] + [(*pair, True) for pair in per_cluster])
 
 
 if __name__ == "__main__":

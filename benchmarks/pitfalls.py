@@ -22,7 +22,10 @@ def neighbours(result, name):
 
 
 def edges(result):
-    return {f"{a}>{b}" if directed else "-".join(sorted((a, b))) for a, b, directed in result.edges.to_numpy()[:, :3]}
+    return {
+        f"{a}>{b}" if directed else "-".join(sorted((a, b)))
+        for a, b, directed in result.edges.to_numpy()[:, :3]
+    }
 
 
 def tally(case):
@@ -54,7 +57,9 @@ def dummies(rng, n):
 
 def ever(rng, n):
     status = rng.choice(["never", "former", "current"], n, p=[0.5, 0.3, 0.2])
-    return {"status": status, "ever": status != "never", "y": (status != "never") + rng.normal(size=n)}, {"ever"}
+    return {"status": status, "ever": status != "never", "y": (status != "never") + rng.normal(size=n)}, {
+        "ever"
+    }
 
 
 def cluster_mean(rng, n):
@@ -74,7 +79,9 @@ def near_copies(rng, n):
 def band(rng, n):
     age = rng.integers(18, 85, n)
     group = age // rng.choice([10, 15, 20])
-    return {"age": age, "band": labels(group), "y": 0.7 * (group % 2) + 0.2 * group + rng.normal(size=n)}, {"band"}
+    return {"age": age, "band": labels(group), "y": 0.7 * (group % 2) + 0.2 * group + rng.normal(size=n)}, {
+        "band"
+    }
 
 
 def alibis():
@@ -83,10 +90,17 @@ def alibis():
 
         def is_right(rng, n, make=make, **options):
             columns, causes = make(rng, n)
-            found = neighbours(discover(pd.DataFrame(columns), groups="groups" if "groups" in columns else None, **options), "y")
+            found = neighbours(
+                discover(pd.DataFrame(columns), groups="groups" if "groups" in columns else None, **options),
+                "y",
+            )
             return bool(found) and found <= causes
 
-        yield {"table": make.__name__, "right": tally(is_right), "plain PC": tally(lambda *a: is_right(*a, skeleton="exhaustive"))}
+        yield {
+            "table": make.__name__,
+            "right": tally(is_right),
+            "plain PC": tally(lambda *a: is_right(*a, skeleton="exhaustive")),
+        }
 
 
 def unrelated_columns():
@@ -105,7 +119,9 @@ def unrelated_columns():
             both = discover(frame.join(others(rng, n).add_prefix("other"))).adjacency
             return both.loc[frame.columns, frame.columns].equals(discover(frame).adjacency)
 
-        yield {"table": f"`{kind}`"} | {f"beside a {others.__name__}": tally(lambda *a: is_right(*a, others)) for others in (star, clinic)}
+        yield {"table": f"`{kind}`"} | {
+            f"beside a {others.__name__}": tally(lambda *a: is_right(*a, others)) for others in (star, clinic)
+        }
 
 
 if __name__ == "__main__":

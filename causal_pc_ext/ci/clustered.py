@@ -2,22 +2,28 @@
 
 import math
 from abc import abstractmethod
+from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from ..data.outliers import without_wild_cells
 from ..data.table import Table
-from ..errors import DataError, listing
+from ..errors import DataError
+from .additive.treatment import Treatment, treat
 from .base import UNTESTABLE, Outcome
 from .dummies import expand
-from .fitting import cached, orthonormal, with_intercept
+from .fitting import cached, is_published, orthonormal, with_intercept
 from .glm import MULTINOMIAL, POISSON, fit
 from .regression import RegressionTest, combine
+from .scored import to_normal_scores
+from .tails import log_chi2_tail
 
 FEWEST_CLUSTERS = 5
-_RESPONSE_TYPES = ("continuous", "binary", "count")
+_MODELLED_TYPES = ("continuous", "binary", "count")  # the responses that have a model of their own
+_TIE_BREAK = 1e-6
+_LEAST_LOG_P = -700.0
 
 
 class Clusters(NamedTuple):
@@ -29,6 +35,9 @@ class Clusters(NamedTuple):
     def sums(self, values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(values, self.start, axis=-1)
 
+    def vary_within(self, values: np.ndarray) -> bool:
+        return bool((values != self.spread(values[..., self.start])).any())
+
     def spread(self, per_cluster: np.ndarray) -> np.ndarray:
         return per_cluster.repeat(self.size, axis=-1)
 
@@ -37,16 +46,18 @@ class Model(NamedTuple):
     """One direction of one question. The first `n_null` rows of the design are the intercept and the given."""
 
     kind: str
-    response: np.ndarray
+    response: np.ndarray  # for labels, one row for each indicator
     design: np.ndarray
     n_null: int
     clusters: Clusters
+    between: bool = False  # the response varies within clusters, and what is tested does not
+    n_contrasts: int = 0  # the response is one of so many numbers that stand for labels or grades
 
 
 class ClusteredTest(RegressionTest):
     releases_gil = False
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, variant: str = "calibrated") -> None:
         if table.groups is None:
             raise DataError("This test needs groups=: a column's name, or one cluster label for each row.")
         if table.groups.max() + 1 < FEWEST_CLUSTERS:
@@ -54,56 +65,59 @@ class ClusteredTest(RegressionTest):
                 f"groups has {table.groups.max() + 1} clusters, and at least {FEWEST_CLUSTERS} are needed (20 "
                 "for a reliable level). Leave groups out, and keep the label as a nominal column."
             )
-        others = [
-            name for name, kind in zip(table.names, table.types, strict=True) if kind not in _RESPONSE_TYPES
-        ]
-        if len(others) > 1:
-            raise DataError(
-                f"With groups, one variable of each pair must be continuous, binary or a count, so "
-                f"{listing(sorted(others, key=str))} cannot be tested against each other. For all but one of "
-                "them: declare it with types={name: 'continuous'} if it is a score, merge it to two levels, "
-                "or drop it."
-            )
-        table = without_wild_cells(table)
-        super().__init__(table, expand(table))
-        assert table.groups is not None
         order = np.argsort(table.groups, kind="stable")
-        self.groups, self.values = table.groups[order], self.values.take(order, axis=1)
+        self.groups, self.treatment = table.groups[order], Treatment.plain(table)
+        if not is_published(variant):
+            table, self.treatment = _with_plain_margins(table)
+        super().__init__(table, expand(table))
+        self.values = self.values.take(order, axis=1)
         self.expanded = self.expanded._replace(values=self.expanded.values.take(order, axis=1))
 
     @abstractmethod
     def test_model(self, model: Model) -> Outcome:
-        """Test the rows of the design beyond `n_null`."""
+        """Test the rows of the design beyond `n_null`, for a continuous, binary or count response."""
 
     def test_on(self, x: int, y: int, given: tuple[int, ...], gaps: tuple[int, ...]) -> Outcome:
         null, clusters = self._null_design(given, gaps), self._clusters(gaps)
-        added = {column: self._added_design(column, null, gaps) for column in (x, y)}
-        if min(map(len, added.values())) == 0 or len(clusters.size) < FEWEST_CLUSTERS:
+        if len(clusters.size) < FEWEST_CLUSTERS:
             return UNTESTABLE
+        added = {column: _beyond(null, self.predictors((column,), gaps)) for column in (x, y)}
+        for column in (x, y):
+            if len(added[column]) == 0:  # it is constant here, or the given columns determine it
+                is_category = self.treatment.is_nominal[column] and np.ptp(self.cells((column,), gaps)) > 0
+                return Outcome(0.0, 0.0, 0.0, null.shape[1]) if is_category else UNTESTABLE
+        varies = {column: clusters.vary_within(self.cells((column,), gaps)) for column in (x, y)}
         models = [
             Model(
                 self.types[a],
-                self.cells((a,), gaps)[0],
+                self._response(a, gaps),
                 np.concatenate((null, added[b])),
                 len(null),
                 clusters,
+                between=not varies[b],
             )
             for a, b in ((x, y), (y, x))
-            if self.types[a] in _RESPONSE_TYPES
         ]
         # A response that is constant within clusters, such as a parent's height, has one row per cluster.
-        models = [model for model in models if _varies_within(model)] or [
-            _per_cluster(model) for model in models
-        ]
+        models = list(compress(models, varies.values())) or list(map(_per_cluster, models))
+        if any(len(model.design) == model.n_null for model in models):
+            return UNTESTABLE  # as a cluster's mean is, given what it is the mean of
+        models = [model for model in models if model.kind in _MODELLED_TYPES] or models
         with np.errstate(all="ignore"):
             outcome = combine(*map(self._attempt, models))
         return outcome._replace(rows=null.shape[1]) if outcome.df >= 0 else outcome
 
+    def _response(self, column: int, gaps: tuple[int, ...]) -> np.ndarray:
+        if self.types[column] == "nominal":
+            return self.predictors((column,), gaps)
+        return self.cells((column,), gaps)[0]
+
     def _attempt(self, model: Model) -> Outcome:
-        if len(model.design) == model.n_null or len(model.response) < len(model.design) + 3:
+        parts = [model] if model.kind in _MODELLED_TYPES else _as_numbers(model)
+        if model.design.shape[1] < len(model.design) + len(parts) + 2:
             return UNTESTABLE
         try:
-            return self.test_model(model)
+            return _summed([self.test_model(part) for part in parts])
         except np.linalg.LinAlgError:
             return UNTESTABLE
 
@@ -113,27 +127,66 @@ class ClusteredTest(RegressionTest):
         basis = orthonormal(with_intercept(self.predictors(given, gaps)))[0]
         return basis * math.sqrt(basis.shape[1])
 
-    def _added_design(self, column: int, null: np.ndarray, gaps: tuple[int, ...]) -> np.ndarray:
-        """What the column adds to `null`, in the same form."""
-        basis = orthonormal(np.concatenate((null, self.predictors((column,), gaps))))[0]
-        return basis[len(null) :] * math.sqrt(basis.shape[1])
-
     @cached(floats_per_row=2)
     def _clusters(self, gaps: tuple[int, ...]) -> Clusters:
         return Clusters(*np.unique(self.groups[self.rows(gaps)], return_index=True, return_counts=True)[1:])
 
 
-def _varies_within(model: Model) -> bool:
-    return bool((model.response != model.clusters.spread(model.response[model.clusters.start])).any())
+def _with_plain_margins(table: Table) -> tuple[Table, Treatment]:
+    """Grades and scales as the additive test would choose them. A far cell may be a whole cluster's, so none is
+    dropped: its column is read as normal scores instead."""
+    chosen = treat(table).treatment
+    by_scores = chosen.by_scores | (len(chosen.wild_rows) > 0)
+    by_scores[list(chosen.wild_cells)] = True
+    by_scores &= table.types == "continuous"
+    table = replace(table, types=chosen.types)
+    if by_scores.any():
+        values = np.array(table.numbers(), dtype=float)
+        values[:, by_scores] = to_normal_scores(table.select(np.flatnonzero(by_scores)).ranked()).numbers()
+        table = table.with_numbers(values)
+    return table, replace(Treatment.plain(table), by_scores=by_scores)
+
+
+def _beyond(null: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """What some columns add to the null design, in the same form."""
+    basis = orthonormal(np.concatenate((null, columns)))[0]
+    return basis[len(null) :] * math.sqrt(basis.shape[1])
 
 
 def _per_cluster(model: Model) -> Model:
     start, size = model.clusters
     basis, kept = orthonormal(model.clusters.sums(model.design) / size)
     singles = Clusters(np.arange(len(size)), np.ones_like(size))
-    return Model(
-        model.kind, model.response[start], basis * len(size) ** 0.5, int(kept[: model.n_null].sum()), singles
-    )
+    design, n_null = basis * len(size) ** 0.5, int(kept[: model.n_null].sum())
+    return Model(model.kind, model.response[..., start], design, n_null, singles)
+
+
+def _as_numbers(model: Model) -> list[Model]:
+    """A grade as its number, or labels as contrasts that are unrelated both within and between clusters.
+
+    Each contrast then has a model of its own, with its own correlation in a cluster, and their tests add up.
+    """
+    contrasts = _beyond(model.design[: model.n_null], np.atleast_2d(model.response))
+    between = model.clusters.sums(contrasts) / np.sqrt(model.clusters.size)
+    # A balanced design leaves the directions open. The predictor settles them, so that labels do not.
+    tested = contrasts @ model.design[model.n_null :].T / math.sqrt(contrasts.shape[1])
+    directions = np.linalg.eigh(between @ between.T + _TIE_BREAK * tested @ tested.T)[1]
+    return [
+        model._replace(kind="continuous", response=each, n_contrasts=len(contrasts))
+        for each in directions.T @ contrasts
+    ]
+
+
+def _summed(parts: list[Outcome]) -> Outcome:
+    """Independent tests as one, by adding the χ² that have their p-values."""
+    if len(parts) == 1:
+        return parts[0]
+    log_p, df = np.array([(part.log_p, part.df) for part in parts]).reshape(-1, 2).T
+    if len(parts) == 0 or df.min() < 0:
+        return UNTESTABLE
+    representable = np.maximum(log_p, _LEAST_LOG_P)
+    statistic = float(np.sum(special.chdtri(df, np.exp(representable)) + 2 * (representable - log_p)))
+    return Outcome(log_chi2_tail(statistic, df.sum()), statistic, df.sum())
 
 
 def mean_and_variance(kind: str, linear: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

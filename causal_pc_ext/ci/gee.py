@@ -29,18 +29,20 @@ class GeeTest(ClusteredTest):
         q = len(model.design) - model.n_null
         if n_clusters < q + 3:
             return UNTESTABLE
+        if model.n_contrasts:  # Wald's slight excess would add up over the contrasts
+            return score_test(model)
         fit = _solve(model, len(model.design))
         if fit is None or (
             model.kind != "continuous" and np.ptp(fit.coefficients[added] @ model.design[added]) > _SEPARATED
         ):
-            return _score_test(model)
+            return score_test(model)
         total = fit.information.sum(axis=0)
         inverse = np.linalg.inv(total)
         # Each cluster's share of the information on the added predictors, the others accounted for.
         contrast = inverse[:, added] @ np.linalg.solve(inverse[added, added], inverse[added])
         shares = (fit.information * contrast).sum(axis=(1, 2))
         if shares.max() > _MOST_LEVERAGE:
-            return _score_test(model)
+            return score_test(model)
         without = total * (1 + 1e-9) - fit.information + 1e-9 * np.eye(len(total))
         shifts = np.linalg.solve(without, fit.scores[:, :, None])[:, added, 0]
         wald = float(fit.coefficients[added] @ np.linalg.solve(shifts.T @ shifts, fit.coefficients[added]))
@@ -53,7 +55,7 @@ def _hotelling_log_p(statistic: float, q: int, n_clusters: int) -> float:
     )
 
 
-def _score_test(model: Model) -> Outcome:
+def score_test(model: Model) -> Outcome:
     """Wald's test breaks down under separation, or when few clusters hold a level. This one needs no such fit."""
     null = _solve(model, model.n_null)
     start = independence_fit(model, model.n_null) if null is None else null.coefficients

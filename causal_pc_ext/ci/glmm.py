@@ -8,6 +8,7 @@ from scipy import optimize
 from ..jit import numeric_kernel
 from .base import UNTESTABLE, Outcome
 from .clustered import ClusteredTest, Model, independence_fit, mean_and_variance
+from .gee import score_test
 from .linalg import factor_in_place, weighted_gram
 from .regression import overdispersion
 from .tails import log_f_tail
@@ -19,6 +20,9 @@ class GlmmTest(ClusteredTest):
     """Exact for a continuous response, and by Laplace's approximation for the others."""
 
     def test_model(self, model: Model) -> Outcome:
+        if model.between and model.n_contrasts > 1:
+            # Some contrasts vary less between clusters than any random intercept allows, which costs power.
+            return score_test(model)
         q, inflation = len(model.design) - model.n_null, 1.0
         if model.kind == "continuous":
             null, (deviance, dependence) = _linear(model, model.n_null)[0], _linear(model, len(model.design))
@@ -126,7 +130,7 @@ class _Laplace:
 
     def deviance(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
         """Its value and its gradient."""
-        kind, response, design, _, clusters = self.model
+        kind, response, design, _, clusters, *_ = self.model
         fixed, sigma, modes = parameters[:-1] @ design, parameters[-1], self.modes
         for _ in range(100):
             linear = fixed + clusters.spread(sigma * modes)

@@ -20,6 +20,7 @@ from .additive.treatment import Treatment
 from .auto import choose_test
 from .base import UNTESTABLE, IndependenceTest, Outcome
 from .catalog import ALL_TESTS, Entry, build_test
+from .clustered import ClusteredTest
 from .correlation import CorrelationTest
 
 
@@ -47,7 +48,7 @@ class Problem:
     @cached_property
     def treatment(self) -> Treatment:
         """How the test reads each of the caller's columns."""
-        if isinstance(self.test, AdditiveTest):
+        if isinstance(self.test, AdditiveTest | ClusteredTest):
             return self.test.treatment.within(self.table, self.screened.searched)
         return Treatment.plain(self.table)
 

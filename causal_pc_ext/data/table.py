@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .counts import Coded, index_codes
 from .linear import correlation_matrix, pairwise_correlation, to_unit_range
@@ -113,6 +114,10 @@ class Table:
         """(columns, rows) Booleans: which cells are not missing."""
         assert self.source is not None
         return ~np.isnan(self.source).T[self.columns]
+
+    def varies_within_groups(self) -> np.ndarray:
+        """For each column, whether some cluster has two values of it."""
+        return (pd.DataFrame(self.numbers()).groupby(self.groups).nunique() > 1).any().to_numpy()
 
     @cached_property
     def correlation(self) -> np.ndarray:

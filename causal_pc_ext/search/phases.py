@@ -40,7 +40,13 @@ class Search:
 
     def skeleton(self, alpha: float, method: str) -> tuple[Skeleton, np.ndarray]:
         """The skeleton of the searched columns, and the edges of the whole graph."""
-        rules = Rules(self.problem.screened.determinism, self.max_k, self._among_searched)
+        table, known = self.problem.screened.table, self._among_searched
+        no_parent = None if known is None else known.forbidden.T
+        if table.groups is not None and method == "ordered":
+            # Given a mean over the cluster's rows, two variables of whole clusters can look independent.
+            varies = table.varies_within_groups()
+            no_parent = np.outer(~varies, varies) | (False if no_parent is None else no_parent)
+        rules = Rules(self.problem.screened.determinism, self.max_k, known, no_parent)
         skeleton = find_skeleton(self.runner, rules, alpha, method)
         if method == "ordered":  # the others are as published
             restore_edges(skeleton, self.runner, rules, alpha)

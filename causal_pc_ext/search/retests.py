@@ -22,8 +22,8 @@ def retest(
     n_nodes, m = len(rules.determinism.tolerance), len(pairs)
     lists, usable = neighbour_lists(n_nodes, edges), marks_of(n_nodes, edges)
     degree = np.diff(lists.start)
-    if rules.constraints is not None:
-        usable &= ~rules.constraints.forbidden.T
+    if rules.no_parent is not None:
+        usable &= ~rules.no_parent
         degree = usable.sum(axis=1)
     depth = int(degree[pairs].max()) if rules.max_k is None else min(int(degree[pairs].max()), rules.max_k)
     found = Findings.none(m, depth)

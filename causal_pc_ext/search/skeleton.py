@@ -21,11 +21,12 @@ _MOST_PAIRS = 2**22  # at level 0; each takes about 100 bytes
 
 
 class Rules(NamedTuple):
-    """What limits the conditioning sets of one run."""
+    """What limits the edges and the conditioning sets of one run."""
 
     determinism: Determinism
     max_k: int | None
     constraints: Constraints | None
+    no_parent: np.ndarray | None  # [v, w]: w cannot be v's parent, so v's pairs need no conditioning on it
 
 
 class Alibi(NamedTuple):
@@ -74,7 +75,7 @@ class Skeleton:
 
 def find_skeleton(runner: Runner, rules: Rules, alpha: float, method: str) -> Skeleton:
     """Remove every pair that some subset of its neighbours separates."""
-    determinism, max_k, constraints = rules
+    determinism, max_k, constraints, no_parent = rules
     n_nodes = len(determinism.tolerance)
     pairs, found = marginal_tests(
         runner, determinism, alpha, _candidates(runner, determinism, alpha, constraints)
@@ -98,7 +99,7 @@ def find_skeleton(runner: Runner, rules: Rules, alpha: float, method: str) -> Sk
             and (hubs := confine_hubs(lists, edges))
         ):
             block[present], confined = hubs
-        step = schedule.next_step(_choices(lists, confined, constraints, pairs[is_open & ~present]))
+        step = schedule.next_step(_choices(lists, confined, no_parent, pairs[is_open & ~present]))
         if step is None:
             break
         if step.size > found.sets.shape[1]:
@@ -108,7 +109,7 @@ def find_skeleton(runner: Runner, rules: Rules, alpha: float, method: str) -> Sk
         queue = np.flatnonzero(is_open)[::-1]
         ends = step.nodes[pairs.take(queue, axis=0)]
         queue, n_drawn = queue[ends[:, 0] | ends[:, 1]], 1 if step.growing else step.size
-        usable = _usable(lists, edges, step, constraints)
+        usable = _usable(lists, edges, step, no_parent)
         level = Level(
             step.size,
             n_drawn,
@@ -147,17 +148,15 @@ def find_skeleton(runner: Runner, rules: Rules, alpha: float, method: str) -> Sk
 def _choices(
     lists: NeighbourLists,
     confined: np.ndarray | None,
-    constraints: Constraints | None,
+    no_parent: np.ndarray | None,
     forbidden_pairs: np.ndarray,
 ) -> np.ndarray:
     """The most neighbours that any one of each node's pairs can condition on."""
     degree = np.diff(lists.start)
-    if confined is None and constraints is None:
+    if confined is None and no_parent is None:
         return degree - 1
     n_nodes, owner = len(degree), np.repeat(np.arange(len(degree)), degree)
-    usable = (
-        np.ones(len(owner), dtype=bool) if constraints is None else ~constraints.forbidden[lists.node, owner]
-    )
+    usable = np.ones(len(owner), dtype=bool) if no_parent is None else ~no_parent[owner, lists.node]
     # A pair that is no edge has no block, and no place of its own in the list.
     unlisted = np.bincount(forbidden_pairs.ravel(), minlength=n_nodes) > 0
     block = 0 if confined is None else np.where(unlisted[owner], ANY_BLOCK, confined) - ANY_BLOCK
@@ -168,14 +167,12 @@ def _choices(
     return choices
 
 
-def _usable(
-    lists: NeighbourLists, edges: np.ndarray, step: Step, constraints: Constraints | None
-) -> np.ndarray:
+def _usable(lists: NeighbourLists, edges: np.ndarray, step: Step, no_parent: np.ndarray | None) -> np.ndarray:
     """`[v, w]`: whether this step conditions v's pairs on w."""
     usable = marks_of(len(step.nodes), edges)
-    if constraints is not None:
+    if no_parent is not None:
         # The parents of one end separate a pair. Any other neighbour can only do so by chance.
-        usable &= ~constraints.forbidden.T
+        usable &= ~no_parent
     usable[~step.nodes] = False
     if step.growing:
         for node in np.flatnonzero(step.nodes):

@@ -227,7 +227,6 @@ def test_single_row_clusters_are_independent_rows(name):
         ({"groups": "uu"}, "nearest is 'u'"),
         ({"groups": [1, 2]}, "one label for each"),
         ({"groups": [None, *range(199)]}, "missing in 1 rows"),
-        (GROUPS, "'u', 'v' cannot be tested against each other"),
     ],
 )
 def test_bad_groups(options, message):

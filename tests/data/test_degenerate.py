@@ -131,11 +131,15 @@ def test_a_rounded_total_is_found_when_hardly_any_row_is_complete(test):
 
 
 @pytest.mark.parametrize("labels", ["abcdef", "dafbec"])
-def test_a_fine_banding_is_a_copy_under_any_labels_and_never_replaces_its_source(labels):
-    frame = sample("chain")
-    frame = frame.assign(band=pd.qcut(frame.b, 6, list(labels)).astype(str), b=[np.nan, *frame.b[1:]])
+def test_bands_are_no_copy_and_a_label_for_each_value_is(labels):
+    frame = sample("chain_2000")
+    band = pd.qcut(frame.b, 6, list(labels))
+    for cells in (band.astype(str), band.cat.codes * 2.5):
+        result = cpx.discover(frame.assign(band=cells))
+        assert not result.copies
+        assert edge_set(result) == pairs("a b", "b c", "b band")
     with pytest.warns(cpx.DataWarning, match="'band' copies 'b'"):
-        assert edge_set(cpx.discover(frame)) == pairs("a b", "b c", "b band")
+        cpx.discover(frame.assign(band=band.astype(str), b=band.cat.codes * 2.5))
 
 
 @pytest.mark.parametrize("test", ["categorical", "g2", "gsq", "mixed"])
