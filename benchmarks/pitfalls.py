@@ -28,9 +28,11 @@ def edges(result):
     }
 
 
-def tally(case):
-    """`case(rng, n)` says whether one table came out right."""
-    return sum(case(rng := np.random.default_rng(seed), int(rng.integers(600, 3000))) for seed in SEEDS)
+def tally(case, *arguments):
+    """`case(rng, n, *arguments)` says whether one table came out right."""
+    return sum(
+        case(rng := np.random.default_rng(seed), int(rng.integers(600, 3000)), *arguments) for seed in SEEDS
+    )
 
 
 def labels(codes):
@@ -124,5 +126,69 @@ def unrelated_columns():
         }
 
 
+def collider(rng, n, direct, groups=None):
+    """a → c ← b and c → d. In half of the tables, z → a and z → b. `direct` is the effect of a on b."""
+
+    def noise():
+        return rng.normal(size=n) + (0 if groups is None else 0.7 * rng.normal(size=n)[groups])
+
+    z, shared = noise(), rng.choice([0, 0.6])
+    a = shared * z + noise()
+    b = shared * z + direct * a + noise()
+    c = rng.uniform(0.7, 1.2) * a + rng.uniform(0.7, 1.2) * b + noise()
+    return pd.DataFrame({"a": a, "b": b, "c": c, "d": c + noise(), "z": z})
+
+
+def graded_collider(rng, n, direct):
+    """The same with three levels, where each variable follows the levels of its causes."""
+
+    def graded(total):
+        total = total + rng.normal(size=n)
+        return np.digitize(total, np.quantile(total, [1 / 3, 2 / 3]))
+
+    z, shared = graded(0), rng.choice([0, 0.6])
+    a = graded(shared * z)
+    b = graded(shared * z + direct * a)
+    c = graded(1.5 * (a + b))
+    return pd.DataFrame({"a": a, "b": b, "c": c, "d": graded(2 * c), "z": z})
+
+
+# The chance that a cell is missing, from the standardised table.
+GAPS = {
+    "a, mostly where c is high": lambda t: {"a": 0.9 * special.expit(3 * t.c - 1)},
+    "a, always where c is high": lambda t: {"a": t.c > 0.4},
+    "a and b, where d is high": lambda t: {"a": 0.8 * (t.d > 0.2), "b": 0.5 * (t.d > 0.2)},
+    "a, at both ends of c; 5% of all": lambda t: dict.fromkeys(t, 0.05) | {"a": 0.05 + 0.8 * (t.c.abs() > 1)},
+}
+FORMS = {
+    "normal": lambda frame: frame,
+    "log-normal": lambda frame: np.exp(frame / 2),
+    "yes/no a, skewed c": lambda frame: frame.assign(a=np.sign(frame.a), c=np.exp(frame.c / 2)),
+}
+
+
+def gaps():
+    """Each cell: the tables with no false a – b / the same for a plain PC / the tables that keep a true a – b."""
+
+    def joined(rng, n, test, form, chances, direct, skeleton):
+        groups = np.arange(n) // 10 if form == "clusters" else None
+        frame = graded_collider(rng, n, direct) if form == "categories" else collider(rng, n, direct, groups)
+        for column, chance in chances((frame - frame.mean()) / frame.std()).items():
+            frame[column] = frame[column].mask(rng.random(n) < chance)
+        result = discover(FORMS.get(form, FORMS["normal"])(frame), test, groups=groups, skeleton=skeleton)
+        return "b" in neighbours(result, "a")
+
+    cases = [("auto", form) for form in (*FORMS, "categories", "clusters")] + [("gsq", "categories")]
+    for test, form in cases + [(test, "normal") for test in ("pearson", "spearman", "robust", "mv_fisherz")]:
+        row = {"test": f"`{test}`", "columns": form}
+        for pattern, chances in GAPS.items():
+            false, plain, true = (
+                tally(joined, test, form, chances, *run)
+                for run in [(0, "ordered"), (0, "exhaustive"), (-0.5, "ordered")]
+            )
+            row[pattern] = f"{20 - false} / {20 - plain} / {true}"
+        yield row
+
+
 if __name__ == "__main__":
-    main(alibis, unrelated_columns)
+    main(alibis, unrelated_columns, gaps)

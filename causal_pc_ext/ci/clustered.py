@@ -2,7 +2,6 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
 
@@ -11,19 +10,18 @@ from scipy import special
 
 from ..data.table import Table
 from ..errors import DataError
-from .additive.treatment import Treatment, treat
+from .additive.treatment import Treatment
 from .base import UNTESTABLE, Outcome
 from .dummies import expand
 from .fitting import cached, is_published, orthonormal, with_intercept
 from .glm import MULTINOMIAL, POISSON, fit
+from .margins import with_plain_margins
 from .regression import RegressionTest, combine
-from .scored import to_normal_scores
-from .tails import log_chi2_tail
+from .tails import chi2_with_tail, log_chi2_tail
 
 FEWEST_CLUSTERS = 5
 _MODELLED_TYPES = ("continuous", "binary", "count")  # the responses that have a model of their own
 _TIE_BREAK = 1e-6
-_LEAST_LOG_P = -700.0
 
 
 class Clusters(NamedTuple):
@@ -68,7 +66,7 @@ class ClusteredTest(RegressionTest):
         order = np.argsort(table.groups, kind="stable")
         self.groups, self.treatment = table.groups[order], Treatment.plain(table)
         if not is_published(variant):
-            table, self.treatment = _with_plain_margins(table)
+            table, self.treatment = with_plain_margins(table)
         super().__init__(table, expand(table))
         self.values = self.values.take(order, axis=1)
         self.expanded = self.expanded._replace(values=self.expanded.values.take(order, axis=1))
@@ -132,21 +130,6 @@ class ClusteredTest(RegressionTest):
         return Clusters(*np.unique(self.groups[self.rows(gaps)], return_index=True, return_counts=True)[1:])
 
 
-def _with_plain_margins(table: Table) -> tuple[Table, Treatment]:
-    """Grades and scales as the additive test would choose them. A far cell may be a whole cluster's, so none is
-    dropped: its column is read as normal scores instead."""
-    chosen = treat(table).treatment
-    by_scores = chosen.by_scores | (len(chosen.wild_rows) > 0)
-    by_scores[list(chosen.wild_cells)] = True
-    by_scores &= table.types == "continuous"
-    table = replace(table, types=chosen.types)
-    if by_scores.any():
-        values = np.array(table.numbers(), dtype=float)
-        values[:, by_scores] = to_normal_scores(table.select(np.flatnonzero(by_scores)).ranked()).numbers()
-        table = table.with_numbers(values)
-    return table, replace(Treatment.plain(table), by_scores=by_scores)
-
-
 def _beyond(null: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """What some columns add to the null design, in the same form."""
     basis = orthonormal(np.concatenate((null, columns)))[0]
@@ -184,8 +167,7 @@ def _summed(parts: list[Outcome]) -> Outcome:
     log_p, df = np.array([(part.log_p, part.df) for part in parts]).reshape(-1, 2).T
     if len(parts) == 0 or df.min() < 0:
         return UNTESTABLE
-    representable = np.maximum(log_p, _LEAST_LOG_P)
-    statistic = float(np.sum(special.chdtri(df, np.exp(representable)) + 2 * (representable - log_p)))
+    statistic = float(chi2_with_tail(log_p, df).sum())
     return Outcome(log_chi2_tail(statistic, df.sum()), statistic, df.sum())
 
 

@@ -1,9 +1,9 @@
 """A checked table together with its test: everything that a search needs."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from ..data.relations import determines
 from ..data.screening import Screened, screen, unscreened, warn_of_degenerate
 from ..data.table import Table
 from ..data.types import Types
-from ..errors import DataError
+from ..errors import DataError, without_warnings
 from .additive.test import AdditiveTest
 from .additive.treatment import Treatment
 from .auto import choose_test
@@ -34,6 +34,8 @@ class Problem:
     test_name: str
     reason: str | None  # why "auto" chose the test
     scale: str  # on which the test reads numbers, unless its treatment says otherwise
+    seed: int
+    rebuild: Callable[[Table], IndependenceTest] | None  # None for a test that brings its own data
 
     @cached_property
     def column_of(self) -> np.ndarray:
@@ -55,6 +57,12 @@ class Problem:
     @cached_property
     def _searched_node(self) -> dict[int, int]:
         return {column: node for node, column in enumerate(self.screened.searched.tolist())}
+
+    def test_of(self, table: Table) -> IndependenceTest:
+        """The same test, on other cells of some searched columns."""
+        assert self.rebuild is not None
+        with without_warnings():
+            return self.rebuild(table.ranked() if self.scale == "ranks" else table)
 
     def ask(self, x: int, y: int, given: Iterable[int]) -> Outcome:
         """Test by the caller's positions, for a search that knows nothing of the columns set aside."""
@@ -119,4 +127,12 @@ def prepare(
         entry, options = Entry(lambda table: CorrelationTest(np.empty((0, 0)), table.n_rows)), {}
     test = build_test(test_name, entry, screened.table, options, run)
     warn_of_degenerate(table, screened)
-    return Problem(table, screened, test, test_name, reason, "ranks" if entry.by_rank else "values")
+    is_fixed = entry.may_ignore_data or len(screened.table) == 0
+    rebuild = (
+        None
+        if is_fixed
+        else partial(build_test, test_name, entry, options=options, run=run | {"treated": None})
+    )
+    return Problem(
+        table, screened, test, test_name, reason, "ranks" if entry.by_rank else "values", seed, rebuild
+    )

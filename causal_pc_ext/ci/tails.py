@@ -2,6 +2,9 @@
 
 import math
 
+import numpy as np
+from scipy import special
+
 from ..jit import kernel, pasted_step
 
 _TOLERANCE = 1e-15
@@ -90,3 +93,9 @@ def _beta_fraction(a: float, b: float, x: float) -> float:
 def _lentz(upper: float, lower: float, numerator: float, denominator: float) -> tuple[float, float]:
     """One term of a continued fraction by Lentz's method, which multiplies it by `upper * lower`."""
     return denominator + numerator / upper + _TINY, 1.0 / (denominator + numerator * lower + _TINY)
+
+
+def chi2_with_tail(log_p: np.ndarray, df: np.ndarray | float) -> np.ndarray:
+    """The inverse of `log_chi2_tail`, and its straight continuation where p is too small for a float."""
+    representable = np.maximum(log_p, -700.0)
+    return special.chdtri(df, np.exp(representable)) + 2 * (representable - np.maximum(log_p, -1e6))

@@ -22,6 +22,10 @@ class Determinism(NamedTuple):
     correlation: np.ndarray
     tolerance: np.ndarray  # 0 for a column that is in no relation
 
+    def select(self, columns: np.ndarray) -> "Determinism":
+        among = np.ix_(columns, columns) if self.tolerance.any() else ...
+        return Determinism(self.correlation[among], self.tolerance[columns])
+
 
 @kernel
 def is_determined(known: Determinism, x: int, y: int, given: np.ndarray, scratch: np.ndarray) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 from ..errors import listing, warn
 from .association import association, canonical_order, preference
 from .copies import find_copies
+from .limits import FEWEST_SHARED_ROWS
 from .relations import Determinism, find_relations
 from .table import Table
 
@@ -16,7 +17,7 @@ class Screened(NamedTuple):
 
     table: Table  # the columns to search
     searched: np.ndarray  # their positions
-    constant: np.ndarray
+    constant: np.ndarray  # or nearly empty
     copies: dict[int, int]  # each copy, and the column that stands for it
     relations: list[np.ndarray]
     determinism: Determinism
@@ -24,8 +25,10 @@ class Screened(NamedTuple):
 
 def screen(table: Table, by_rank: bool = False) -> Screened:
     """With `by_rank`, the table to search holds ranks, and nothing in it depends on the margins."""
-    varying = np.flatnonzero(table.low < table.high)
-    constant = np.flatnonzero(table.low == table.high)
+    testable = (table.low < table.high) & (
+        table.n_rows - table.missing >= min(FEWEST_SHARED_ROWS, table.n_rows)
+    )
+    varying, constant = np.flatnonzero(testable), np.flatnonzero(~testable)
     raw = table.select(varying)
     if len(varying) == 0:
         return unscreened(raw)._replace(constant=constant)
@@ -61,7 +64,7 @@ def warn_of_degenerate(table: Table, screened: Screened) -> None:
     names = table.names
     if len(screened.constant):
         warn(
-            f"Constant or empty, so not searched: {listing(names[j] for j in screened.constant)}. "
+            f"Constant or nearly empty, so not searched: {listing(names[j] for j in screened.constant)}. "
             "Drop such columns to silence this."
         )
     if screened.copies:

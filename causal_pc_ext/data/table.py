@@ -80,6 +80,13 @@ class Table:
             missing=np.isnan(numbers).sum(axis=0),
         )
 
+    def with_cells_of(self, rows: np.ndarray) -> "Table":
+        """Each column from its own choice of rows, which are (columns, rows)."""
+        assert self.source is not None
+        own = np.arange(len(self))[:, None]
+        codes = self.codes[own, rows] if self.levels.any() else self.codes
+        return replace(self.with_numbers(self.source[rows, self.columns[own]].T), codes=codes)
+
     def with_maybe_ordered(self, maybe_ordered: np.ndarray) -> "Table":
         changed = copy.copy(self)  # unlike `replace`, this keeps what is cached
         vars(changed)["maybe_ordered"] = maybe_ordered

@@ -65,7 +65,7 @@ def _set_aside(record: Record, a: int, b: int) -> Iterator[str]:
         if column in screened.copies:
             yield f"{names[column]} is a copy of {names[screened.copies[column]]}, and was set aside"
         elif column in screened.constant:
-            yield f"{names[column]} is constant or empty, and was set aside"
+            yield f"{names[column]} is constant or has too few cells to test, and was set aside"
 
 
 def _tests(record: Record, a: int, b: int, p_value: float, rows: int) -> Iterator[str]:
@@ -73,7 +73,12 @@ def _tests(record: Record, a: int, b: int, p_value: float, rows: int) -> Iterato
     given = record.skeleton.separating_set(*record.problem.node_of[[a, b]])
     if given is not None:
         condition = _condition(record, sorted(record.problem.column_of[given]))
-        yield f"Independent {condition}: p = {p_value:.3g} is above alpha = {record.alpha:g}, on {rows:,} rows"
+        verdict = f"Independent {condition}: p = {p_value:.3g} is above alpha = {record.alpha:g}"
+        if row in record.skeleton.imputed:
+            yield f"{verdict}, once the gaps are corrected for by multiple imputation"
+            yield f"The {rows:,} complete rows alone look dependent, because the gaps follow other columns"
+        else:
+            yield f"{verdict}, on {rows:,} rows"
     elif row in record.skeleton.alibis:
         condition = _condition(record, sorted(record.problem.column_of[record.skeleton.alibis[row].given]))
         yield (

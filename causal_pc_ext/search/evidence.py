@@ -77,6 +77,12 @@ def collider_evidence(
     for _ in runner.run(_survey, walk, survey, len(rows), "Colliders", sequential=False):
         pass
 
+    for pair in np.flatnonzero(
+        np.isin(rows, list(skeleton.imputed))
+    ):  # the test itself is misled about these
+        own, row = np.arange(first[pair], first[pair + 1]), rows[pair]
+        side = np.where(np.isin(middle[own], skeleton.sets[row, : set_size[pair]]), _WITH, _WITHOUT)
+        best[own, side] = skeleton.log_p[row]
     best = best[:, :_IGNORED]
     tested = np.isfinite(best)
     gap = np.diff(np.where(tested, best, 0.0)[:, ::-1], axis=1).ravel()
@@ -84,7 +90,11 @@ def collider_evidence(
     side = tested[:, _WITHOUT].astype(float) - tested[:, _WITH]
     one_sided = side * _ONE_SIDED * (1 + np.exp(np.maximum(best[:, 0], best[:, 1])))
     gap += np.where(gap == 0, 0.0, _prior_log_odds(gap, _networks(skeleton)[middle]))
-    return np.where(side == 0, gap, one_sided).astype(np.float32).astype(float)
+    evidence = np.where(side == 0, gap, one_sided).astype(np.float32).astype(float)
+    if skeleton.no_evidence.any():  # an edge that may not be there at all makes no collider
+        untestable = marks_of(skeleton.n_nodes, skeleton.pairs[skeleton.no_evidence])
+        evidence[untestable[x, middle] | untestable[y, middle]] = 0.0
+    return evidence
 
 
 def _stand_ins(skeleton: Skeleton, triples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

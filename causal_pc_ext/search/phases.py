@@ -12,6 +12,7 @@ from ..graph.triples import are_colliders, unshielded_triples
 from .alibis import restore_edges
 from .constraints import Constraints
 from .evidence import collider_evidence
+from .gap_edges import remove_gap_edges
 from .orientation import Orientation, apply_knowledge, orient, with_leaves
 from .refinement import Refinement, refine
 from .runner import Runner
@@ -49,6 +50,7 @@ class Search:
         rules = Rules(self.problem.screened.determinism, self.max_k, known, no_parent)
         skeleton = find_skeleton(self.runner, rules, alpha, method)
         if method == "ordered":  # the others are as published
+            remove_gap_edges(skeleton, self.runner, rules, alpha, self.problem)
             restore_edges(skeleton, self.runner, rules, alpha)
         return skeleton, np.concatenate((skeleton.edges, self._edges_of_unsearched()))
 

@@ -28,6 +28,11 @@ class Rules(NamedTuple):
     constraints: Constraints | None
     no_parent: np.ndarray | None  # [v, w]: w cannot be v's parent, so v's pairs need no conditioning on it
 
+    def select(self, nodes: np.ndarray) -> "Rules":
+        no_parent = None if self.no_parent is None else self.no_parent[np.ix_(nodes, nodes)]
+        constraints = self.constraints and self.constraints.select(nodes)
+        return Rules(self.determinism.select(nodes), self.max_k, constraints, no_parent)
+
 
 class Alibi(NamedTuple):
     """How a restored edge was lost."""
@@ -53,6 +58,7 @@ class Skeleton:
     abridged: np.ndarray  # it stayed unseparated, and had too many conditioning sets to try them all
     marginal_log_p: np.ndarray
     alibis: dict[int, Alibi] = field(default_factory=dict)  # by row
+    imputed: set[int] = field(default_factory=set)  # the rows that only completed tables separated
 
     @property
     def edges(self) -> np.ndarray:
@@ -72,6 +78,12 @@ class Skeleton:
             return np.empty(0, dtype=np.int64)
         return None if self.set_size[row] == NOT_SEPARATED else self.sets[row, : self.set_size[row]]
 
+    def separate_after_imputing(self, row: int, given: np.ndarray, log_p: float) -> None:
+        self.sets = np.pad(self.sets, ((0, 0), (0, max(len(given) - self.sets.shape[1], 0))))
+        self.sets[row, : len(given)], self.set_size[row], self.log_p[row] = given, len(given), log_p
+        self.present[row] = self.abridged[row] = False
+        self.imputed.add(row)
+
 
 def find_skeleton(runner: Runner, rules: Rules, alpha: float, method: str) -> Skeleton:
     """Remove every pair that some subset of its neighbours separates."""
@@ -86,6 +98,10 @@ def find_skeleton(runner: Runner, rules: Rules, alpha: float, method: str) -> Sk
         x, y = pairs.T
         required = constraints.required[x, y] | constraints.required[y, x]
         allowed = constraints.allow(pairs)
+    if (
+        method == "ordered" and no_marginal_test.any()
+    ):  # a set that holds both ends of such a pair is untestable too
+        no_parent = marks_of(n_nodes, pairs[no_marginal_test]) | (False if no_parent is None else no_parent)
     schedule = Schedule(n_nodes, max_k, bounded=method == "ordered")
     while True:
         # A forbidden pair is no edge, but it is still tested: its separating set decides colliders.

@@ -1,0 +1,129 @@
+"""Multiple imputation by chained regressions, and the test that pools the completed tables."""
+
+import math
+from collections.abc import Iterable
+from itertools import chain, combinations, islice, product
+
+import numpy as np
+from scipy import special
+
+from ..data.sums import N_CODES
+from ..data.table import Table
+from .additive.bends import contrasts
+from .glm import MULTINOMIAL, fit
+from .margins import with_plain_margins
+from .tails import chi2_with_tail, log_f_tail
+
+_MOST_ROWS = 10_000  # in a fit; more would only make the errors of its model significant
+_MOST_LOST = 10.0
+_MOST_TERMS, _ROWS_PER_TERM, _CASES_PER_TERM = 60, 10, 4
+_ENOUGH_ROWS = 1500  # on each side of a logistic fit
+
+
+class Imputer:
+    """Fills each gap with the cell of some other row of its column.
+
+    `predictors` lists those of each column with gaps, the most needed first. Two categories that are
+    `interacting` with it and with each other also enter as a product.
+    """
+
+    def __init__(
+        self, table: Table, predictors: dict[int, list[int]], interacting: np.ndarray, seed: int
+    ) -> None:
+        self.table, self.predictors, self.interacting = table, predictors, interacting
+        self.rng, self.terms, self.observed = np.random.default_rng(seed), _terms(table), table.observed()
+        self.donors = np.tile(np.arange(table.n_rows, dtype=np.int32), (len(table), 1))
+        for column in predictors:
+            known = np.flatnonzero(self.observed[column])
+            self.donors[column, ~self.observed[column]] = self.rng.choice(known, table.missing[column])
+        self.completed(predictors)  # so that no later draw rests on cells that were filled at random
+
+    def completed(self, columns: Iterable[int]) -> Table:
+        """The table with no gaps. Those of these columns are drawn afresh."""
+        for column in sorted(self.predictors.keys() & columns):
+            known, wanted = np.flatnonzero(self.observed[column]), np.flatnonzero(~self.observed[column])
+            # Each fit is to a resample, so that the draws differ as much as the fit is uncertain.
+            resample = self.rng.choice(known, min(len(known), _MOST_ROWS))
+            room = min(_MOST_TERMS, len(resample) // _ROWS_PER_TERM)
+            draw, scale = (
+                (_draw_levels, self.table.codes[column])
+                if self.table.levels[column]
+                else (_draw_numbers, self.terms[column][0])
+            )
+            fitted, new = (self._design(column, rows, room) for rows in (resample, wanted))
+            self.donors[column, wanted] = _nearest(known, scale, draw(fitted, scale[resample], new, self.rng))
+        return self.table.with_cells_of(self.donors)
+
+    def _design(self, column: int, rows: np.ndarray, room: int) -> np.ndarray:
+        blocks = {
+            other: self.terms[other].take(self.donors[other, rows], axis=1)
+            for other in self.predictors[column]
+        }
+        categories = [
+            other for other in blocks if self.table.levels[other] and self.interacting[column, other]
+        ]
+        products = (
+            first * second
+            for a, b in combinations(categories, 2)
+            if self.interacting[a, b]
+            for first, second in product(blocks[a], blocks[b])
+        )
+        return np.array([np.ones(len(rows)), *islice(chain(*blocks.values(), products), room)])
+
+
+def _terms(table: Table) -> list[np.ndarray]:
+    """Each column as (terms, rows): a number on a scale that suits a regression, a grade also as its square."""
+    plain, treatment = with_plain_margins(table)
+    terms = []
+    for column, values in enumerate(plain.standardised()):
+        if treatment.types[column] == "nominal":
+            codes = table.codes[column]
+            terms.append(
+                contrasts(np.bincount(codes[codes < table.levels[column]], minlength=N_CODES))[:, codes]
+            )
+        else:
+            terms.append(np.array([values, values**2 - 1] if table.levels[column] > 2 else [values]))
+    return terms
+
+
+def _draw_numbers(
+    design: np.ndarray, response: np.ndarray, wanted: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    coefficients = np.linalg.solve(design @ design.T + 1e-6 * np.eye(len(design)), design @ response)
+    residuals = (response - coefficients @ design) / math.sqrt(1 - len(design) / len(response))
+    return coefficients @ wanted + rng.choice(residuals, wanted.shape[1])
+
+
+def _draw_levels(
+    design: np.ndarray, response: np.ndarray, wanted: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Level by level, each against the later ones: that takes far less time than one multinomial fit."""
+    *earlier, last = np.unique(response)
+    drawn = np.full(wanted.shape[1], last)
+    for level in earlier:
+        # Thinning the two sides only shifts the log odds. A rare level is fitted on the first few terms.
+        cases, controls = np.flatnonzero(response == level), np.flatnonzero(response > level)
+        shift = math.log(max(len(cases), _ENOUGH_ROWS) / max(len(controls), _ENOUGH_ROWS))
+        rows = np.append(cases[:_ENOUGH_ROWS], controls[:_ENOUGH_ROWS])
+        width = 1 + min(len(cases), len(controls)) // _CASES_PER_TERM
+        is_case = (response[rows] == level).astype(float)
+        coefficients = fit(MULTINOMIAL, design[:width].take(rows, axis=1), is_case, 2)[0]
+        chance = special.expit(coefficients @ wanted[:width] + shift)
+        drawn[(drawn == last) & (rng.random(len(drawn)) < chance)] = level
+    return drawn
+
+
+def _nearest(rows: np.ndarray, scale: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+    """For each drawn value, the one of `rows` whose place on the scale is nearest to it."""
+    values, first = np.unique(scale[rows].astype(float), return_index=True)
+    return rows[first[np.searchsorted((values[1:] + values[:-1]) / 2, drawn)]]
+
+
+def pooled_log_p(log_p: np.ndarray, df: float) -> float:
+    """The D2 rule of Li, Meng, Raghunathan and Rubin (1991), for tests that are like a χ² with `df` degrees."""
+    m, chi2 = len(log_p), chi2_with_tail(log_p, df)
+    lost = (1 + 1 / m) * np.sqrt(chi2).var(ddof=1) + 1e-9  # the variance that the gaps add, as a ratio
+    if lost > _MOST_LOST:
+        return math.nan  # the observed cells say next to nothing, and no evidence is not independence
+    f = max(chi2.mean() / df - lost * (m + 1) / (m - 1), 0.0) / (1 + lost)
+    return log_f_tail(f, df, min(df ** (-3 / m) * (m - 1) * (1 + 1 / lost) ** 2, 1e6))

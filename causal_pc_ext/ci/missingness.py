@@ -1,0 +1,47 @@
+"""Which columns a column's gaps follow."""
+
+import numpy as np
+from scipy import special
+
+from ..data.limits import FEWEST_SHARED_ROWS
+from ..data.ranks import mid_ranks
+from ..data.sums import explained_shares
+from ..data.table import Table
+
+_CHANCE = 1e-4  # a p-value
+_ENOUGH_ROWS = 10_000
+
+
+def gaps_follow(table: Table) -> dict[int, dict[int, float]]:
+    """For each column whose gaps are related to others: the share of them that each explains, the largest first."""
+    rows = slice(None, None, -(-table.n_rows // _ENOUGH_ROWS))
+    ranks = mid_ranks(np.ascontiguousarray(table.numbers(rows).T, dtype=float)).astype(np.float32)
+    observed, n_rows = ranks == ranks, ranks.shape[1]
+    n_cells = observed.sum(axis=1)
+    gappy = np.flatnonzero(np.minimum(n_cells, n_rows - n_cells) >= FEWEST_SHARED_ROWS)
+    indicators = _standardised(observed[gappy].astype(np.float32), np.ones((len(gappy), n_rows), dtype=bool))
+    line = _standardised(np.where(observed, ranks, 0), observed)
+    # Both ends of a scale can be the ones that are missing.
+    shares = sum(
+        (indicators @ form.T / n_rows) ** 2 for form in (line, _standardised(np.abs(line), observed))
+    )
+    for column in np.flatnonzero(table.levels):
+        shares[:, column] = explained_shares(table.codes[column, rows], table.levels[column], indicators)
+        # Columns that are missing together say nothing of each other's values.
+        shares[:, column] -= (indicators @ observed[column]) ** 2 / max(n_cells[column], 1) / n_rows
+    shares[np.arange(len(gappy)), gappy] = 0.0
+    related = n_rows * shares > special.chdtri(np.where(table.levels > 0, table.levels - 1, 2), _CHANCE)
+    return {
+        int(column): {int(other): float(own[other]) for other in np.argsort(-own) if is_related[other]}
+        for column, own, is_related in zip(gappy, shares, related, strict=True)
+        if is_related.any()
+    }
+
+
+def _standardised(values: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """In place. Gaps are 0, and stay so."""
+    values -= (
+        observed * (values.sum(axis=1) / np.maximum(observed.sum(axis=1), 1)).astype(np.float32)[:, None]
+    )
+    values /= np.maximum(np.sqrt(np.vecdot(values, values) / values.shape[1]), 1e-3)[:, None]
+    return values

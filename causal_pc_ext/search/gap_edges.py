@@ -1,0 +1,128 @@
+"""Edges that only the gaps make.
+
+Dropping incomplete rows conditions on being observed. If that depends on a common effect of x and y, they look
+dependent although they are not (Tu et al. 2019). Such edges are tested again, on completed tables.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice, zip_longest
+
+import numpy as np
+
+from ..ci.base import Question
+from ..ci.imputation import Imputer, pooled_log_p
+from ..ci.missingness import gaps_follow
+from ..ci.problem import Problem
+from ..graph.pdag import marks_of, neighbour_lists
+from .retests import retest
+from .runner import Runner
+from .skeleton import Rules, Skeleton
+
+_FEWEST_TABLES, _ENOUGH_TABLES = 5, 20  # more are drawn while the pooled p-value is near alpha
+_MOST_DF = 40
+_MOST_DRIVERS = 3  # of one column's gaps
+_MOST_PREDICTORS = 24
+_PLAINLY_INDEPENDENT = math.log(0.5)
+_MOST_LIFT = 20  # pooling divides a log p by less than 1 + this × the share of rows that are imputed
+_LOG_EPSILON = -36.0  # causal-learn's tests round a smaller p to 0
+
+Follows = dict[int, dict[int, float]]
+
+
+def remove_gap_edges(
+    skeleton: Skeleton, runner: Runner, rules: Rules, alpha: float, problem: Problem
+) -> None:
+    """Remove them in place."""
+    table, log_alpha = problem.screened.table, math.log(alpha)
+    follows = gaps_follow(table) if problem.rebuild and table.missing.any() else {}
+    rows = _suspects(skeleton, rules, follows, table.n_rows) if follows else []
+    if len(rows) == 0:
+        return
+    around = np.unique(skeleton.edges[np.isin(skeleton.edges, skeleton.pairs[rows]).any(axis=1)]).tolist()
+    nodes = np.unique([*around, *_drivers(follows, around)])
+    place = np.full(skeleton.n_nodes, -1)
+    place[nodes] = np.arange(len(nodes))
+    edges, pairs = (
+        place[skeleton.edges[np.isin(skeleton.edges, nodes).all(axis=1)]],
+        place[skeleton.pairs[rows]],
+    )
+    # Types stay as they were chosen, so that every completed table gets the same test.
+    types = problem.treatment.types[problem.column_of[nodes]]
+    part = replace(table.select(nodes), types=types, maybe_ordered=np.zeros(len(nodes), dtype=bool))
+    drivers = {
+        gappy: [int(place[other]) for other in _drivers(follows, [nodes[gappy]]) if place[other] >= 0]
+        for gappy in np.flatnonzero(part.missing).tolist()
+    }
+    imputer = Imputer(
+        part, _predictors(len(nodes), edges, drivers), marks_of(len(nodes), edges), problem.seed
+    )
+
+    # One table is enough to find each pair's best set. Only that question is then put to the others.
+    first = Runner(problem.test_of(imputer.completed(drivers)), runner.n_jobs, runner.show_progress)
+    found = retest(first, rules.select(nodes), edges, pairs, max(_PLAINLY_INDEPENDENT, log_alpha))[0]
+    runner.n_tests += first.n_tests
+    questions = {}
+    for entry, (x, y) in enumerate(pairs.tolist()):
+        given = sorted(found.sets[entry, : found.best_size[entry]].tolist())
+        imputed = 1 - imputer.observed[[x, y, *given]].all(axis=0).mean()
+        if imputed and found.log_p[entry] > log_alpha * (1 + _MOST_LIFT * imputed):
+            questions[int(rows[entry])] = (x, y, tuple(given))
+    for row, log_p in _pooled(questions, imputer, problem, runner, log_alpha):
+        if log_p > log_alpha:
+            skeleton.separate_after_imputing(row, nodes[list(questions[row][2])], log_p)
+
+
+def _pooled(
+    questions: dict[int, Question], imputer: Imputer, problem: Problem, runner: Runner, log_alpha: float
+) -> Iterator[tuple[int, float]]:
+    """Draw tables until each question is settled. Pooling needs one for each degree of freedom."""
+    answers: dict[int, list[float]] = {row: [] for row in questions}
+    while answers:
+        asked = {row: questions[row] for row in answers}
+        test = problem.test_of(imputer.completed(v for x, y, given in asked.values() for v in (x, y, *given)))
+        runner.n_tests += len(asked)
+        for row, (x, y, given) in asked.items():
+            outcome = test(x, y, given)
+            answers[row].append(outcome.log_p)
+            # Between two numbers, `df` may count the residuals instead.
+            df = outcome.df if imputer.table.levels[[x, y]].any() else min(outcome.df, 1.0)
+            if not 0 < df <= _MOST_DF:
+                del answers[row]
+            elif len(answers[row]) >= max(_FEWEST_TABLES, df):
+                log_p = pooled_log_p(np.array(answers[row]), df)
+                if log_p < 2 * log_alpha or log_p > log_alpha / 2 or len(answers[row]) >= _ENOUGH_TABLES:
+                    del answers[row]
+                    yield row, log_p
+
+
+def _suspects(skeleton: Skeleton, rules: Rules, follows: Follows, n_rows: int) -> np.ndarray:
+    """The rows of the weak edges at which the gaps of an end, or of a neighbour, follow a common neighbour."""
+    rows = np.flatnonzero(skeleton.present & ~skeleton.no_evidence)
+    x, y = skeleton.pairs[rows].T
+    adjacent, share = marks_of(skeleton.n_nodes, skeleton.pairs[rows]), np.zeros(len(rows))
+    for node, others in follows.items():
+        near, effects = np.flatnonzero(adjacent[node, x] | adjacent[node, y]), adjacent[:, list(others)]
+        share[near] += ((effects[x[near]] & effects[y[near]]) * list(others.values())).max(axis=1)
+    # The correlation that gaps make stays well below the share of them that the common effect explains.
+    suspect = -2 * np.nan_to_num(skeleton.log_p[rows], neginf=_LOG_EPSILON) < n_rows * share**2 / 2
+    if rules.constraints is not None:
+        suspect &= ~(rules.constraints.required[x, y] | rules.constraints.required[y, x])
+    return rows[suspect]
+
+
+def _drivers(follows: Follows, nodes: Iterable[int]) -> list[int]:
+    return [other for node in nodes for other in islice(follows.get(node, ()), _MOST_DRIVERS)]
+
+
+def _predictors(n_nodes: int, edges: np.ndarray, drivers: dict[int, list[int]]) -> dict[int, list[int]]:
+    """What a column's gaps follow, its neighbours, and then theirs, by turns."""
+    start, nodes, _ = neighbour_lists(n_nodes, edges)
+    around = [part.tolist() for part in np.split(nodes, start[1:-1])]
+    chosen = {}
+    for node, followed in drivers.items():
+        further = chain.from_iterable(zip_longest(*(around[other] for other in around[node]), fillvalue=node))
+        distinct = dict.fromkeys(chain(followed, around[node], further))
+        chosen[node] = [other for other in distinct if other != node][:_MOST_PREDICTORS]
+    return chosen
