@@ -1,4 +1,4 @@
-"""Tables whose related columns, gaps, clusters or row order mislead a plain PC: in how many of 20 is the result right?"""
+"""Tables that mislead a plain PC. Each figure is the number of tables, of 20, whose result is right."""
 
 import warnings
 
@@ -190,5 +190,102 @@ def gaps():
         yield row
 
 
+def clusters():
+    """Right: exactly the true edges and arrows."""
+
+    def trial(rng, n):
+        n_visits, n_subjects = rng.integers(3, 7), n // 10
+        subject, visit = np.divmod(np.arange(n_subjects * n_visits), n_visits)
+        y = (
+            subject % 2
+            + 0.5 * visit
+            + 0.7 * rng.normal(size=n_subjects)[subject]
+            + rng.normal(size=len(visit))
+        )
+        return {"id": subject, "visit": labels(visit), "treated": subject % 2, "y": y}, {
+            "treated>y",
+            "visit>y",
+        }
+
+    def chain(rng, n):
+        values = rng.normal(size=(3, n)) + 0.6 * rng.normal(size=(3, n))[:, np.arange(n) // 12]
+        return np.arange(n) // 12, values
+
+    def categories(rng, n):
+        subject, (a, b, c) = chain(rng, n)
+        a = np.digitize(a, [-0.7, 0, 0.7])
+        b = np.digitize(b + 0.6 * a, [0, 1.5])
+        c = np.digitize(c + 0.8 * b, [0, 0.8, 1.6])
+        return {"id": subject, "a": labels(a), "b": labels(b), "c": labels(c)}, {"a-b", "b-c"}
+
+    def skewed(rng, n):
+        subject, values = chain(rng, n)
+        return {"id": subject, **dict(zip("abc", np.exp(values.cumsum(axis=0)), strict=True))}, {"a-b", "b-c"}
+
+    def is_right(rng, n, make, test):
+        columns, truth = make(rng, n)
+        return edges(discover(pd.DataFrame(columns), test, groups="id")) == truth
+
+    for make in (trial, categories, skewed):
+        yield {"table": make.__name__} | {
+            f"`{test}`": tally(is_right, make, test) for test in ("glmm", "gee")
+        }
+
+
+def rows_in_time():
+    """Right: the reaction named, and no other."""
+
+    def series(rng, n):
+        return pd.DataFrame(
+            signal.lfilter([1], [1, -rng.uniform(0.6, 0.98)], rng.normal(size=(5, n))).T
+        ).add_prefix("x")
+
+    def plain(rng, n):
+        return cpx.simulate(
+            10, n, kind=rng.choice(["gaussian", "clinic", "survey"]), random_state=rng.integers(2**31)
+        ).data
+
+    def dated(frame):
+        return frame.set_axis(pd.date_range("2020", periods=len(frame)))
+
+    def in_order(rng, frame):
+        return frame.sort_values(list(rng.permutation(frame.columns)[: rng.choice([1, 2, 10])]))
+
+    cases = {
+        "series, with dates": (lambda *a: dated(series(*a)), "refusal"),
+        "series, with dates, shuffled": (
+            lambda *a: dated(series(*a)).sample(frac=1, random_state=0),
+            "refusal",
+        ),
+        "series": (series, "warning"),
+        "series, with dates and lags": (
+            lambda *a: (s := dated(series(*a))).join(s.shift().add_suffix(" before"))[1:],
+            "",
+        ),
+        "independent rows, with dates": (lambda *a: dated(plain(*a)), ""),
+        "independent rows, sorted": (lambda rng, n: in_order(rng, plain(rng, n)), ""),
+        "each row three times, shuffled": (
+            lambda rng, n: pd.concat([cpx.simulate(6, n).data] * 3).sample(frac=1, random_state=rng),
+            "warning",
+        ),
+    }
+
+    def reaction(rng, n, make):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            try:
+                discover(make(rng, n))
+            except cpx.DataError:
+                return "refusal"
+        return "warning" if any("expect false edges" in str(each.message) for each in caught) else ""
+
+    for label, (make, wanted) in cases.items():
+        yield {
+            "table": label,
+            "reaction": wanted or "none",
+            "right": tally(lambda *a: reaction(*a, make) == wanted),
+        }
+
+
 if __name__ == "__main__":
-    main(alibis, unrelated_columns, gaps)
+    main(alibis, unrelated_columns, gaps, clusters, rows_in_time)

@@ -10,7 +10,7 @@ from tqdm.auto import tqdm
 from .data.given import Correlation
 from .errors import DataError, check_choice, warn, without_warnings
 from .pipeline import discover
-from .results.consensus import Consensus, check_threshold
+from .results.consensus import Consensus, Counts, check_threshold
 
 _SUBSAMPLE = 0.632  # the share of distinct rows in a bootstrap resample
 _BATCH = 5
@@ -66,21 +66,21 @@ def bootstrap(
         task(values, table.groups, seeds[start : start + _BATCH], method, options)
         for start in range(0, n_resamples, _BATCH)
     )
-    arrows, lines = np.zeros((2, len(table), len(table)), dtype=np.int32)
+    counts = Counts(*np.zeros((3, len(table), len(table)), dtype=np.int32))
     failures = []
     with tqdm(desc="Resamples", total=n_resamples, delay=2, leave=False, disable=not show_progress) as bar:
         for outcome in (outcome for batch in batches for outcome in batch):
             if isinstance(outcome, DataError):
                 failures.append(outcome)
             else:
-                for counts, cells in zip((arrows, lines), outcome, strict=True):
-                    counts.ravel()[cells] += 1
+                for count, cells in zip(counts, outcome, strict=True):
+                    count.ravel()[cells] += 1
             bar.update()
     if len(failures) > n_resamples / 2:
         raise DataError(f"Most resamples could not be analysed: {failures[0]}")
     if failures:
         warn(f"{len(failures)} resamples could not be analysed, and are left out: {failures[0]}")
-    return Consensus(whole, arrows, lines, n_resamples - len(failures), threshold)
+    return Consensus(whole, counts, n_resamples - len(failures), threshold)
 
 
 def _run_resamples(
@@ -90,14 +90,16 @@ def _run_resamples(
     method: str,
     options: dict[str, Any],
 ) -> list[Any]:
-    """For each seed, the flat positions of the arrows and of the undirected edges, or the error."""
+    """For each seed, the flat positions of the edges of each kind in `Counts`, or the error."""
     outcomes: list[Any] = []
     for seed in seeds:
         rows, clusters = _draw_rows(len(values), groups, method, np.random.default_rng(seed))
         try:
             with without_warnings():
-                marks = discover(values[rows], groups=clusters, show_progress=False, **options)._marks
-            outcomes.append((np.flatnonzero(marks & ~marks.T), np.flatnonzero(marks & marks.T)))
+                result = discover(values[rows], groups=clusters, show_progress=False, **options)
+            joined, marks = result._marks | result._marks.T, result._marks & ~result._untestable
+            kinds = (marks & ~marks.T, marks & marks.T, joined & result._untestable)
+            outcomes.append([np.flatnonzero(kind) for kind in kinds])
         except DataError as error:
             outcomes.append(error)
     return outcomes

@@ -1,4 +1,4 @@
-"""The six guarantees, as properties."""
+"""The guarantees, as properties."""
 
 import itertools
 import warnings
@@ -173,6 +173,31 @@ def test_constants_and_copies_change_nothing_else(seed, test):
     assert result.adjacency.loc[clean.names, clean.names].equals(clean.adjacency)
     assert edge_set(result) - edge_set(clean) == {frozenset(("X2", "rounded"))}
     assert is_cpdag(marks(result))
+
+
+@given(seeds, st.sampled_from(["star", "dense", "noise"]))
+def test_unrelated_columns_change_nothing_else(seed, others):
+    """The others are made exactly uncorrelated with the eight, so that there is no chance edge."""
+    rng, frame = np.random.default_rng(seed), cpx.simulate(8, 300, 3, random_state=seed).data
+    extra = rng.standard_normal((300, 31))
+    if others == "star":
+        extra[:, 1:] += extra[:, :1]
+    elif others == "dense":
+        extra = cpx.simulate(31, 300, 5, random_state=seed).data.to_numpy()
+    basis = np.linalg.qr(np.column_stack([np.ones(300), frame]))[0]
+    extra = pd.DataFrame(extra - basis @ (basis.T @ extra)).add_prefix("other")
+    alone, together = (cpx.discover(table, 0.01, "pearson").adjacency for table in (frame, frame.join(extra)))
+    assert together.loc[alone.index, alone.index].equals(alone)
+
+
+def test_unrelated_columns_do_not_change_how_the_rest_are_read():
+    same = 0
+    for seed in range(20):
+        frame = cpx.simulate(8, 500, 2, kind="normal", random_state=seed).data
+        others = cpx.simulate(30, 500, kind="curved", random_state=seed + 100).data.add_prefix("other")
+        together = cpx.discover(frame.join(others), max_k=0).treatment.loc[frame.columns]
+        same += together.equals(cpx.discover(frame, max_k=0).treatment)
+    assert same >= 18
 
 
 @given(seeds, tests)

@@ -11,6 +11,8 @@ from .tails import log_f_tail
 _MOST_STEPS = 30
 _SEPARATED = 10.0  # a linear predictor that varies this much has run off towards infinity
 _MOST_LEVERAGE = 0.5
+# In a balanced design, an effect and its robust variance can both be 0. This share of the model's variance is added.
+_ROUNDING = 1e-12
 
 
 class Equations(NamedTuple):
@@ -45,7 +47,8 @@ class GeeTest(ClusteredTest):
             return score_test(model)
         without = total * (1 + 1e-9) - fit.information + 1e-9 * np.eye(len(total))
         shifts = np.linalg.solve(without, fit.scores[:, :, None])[:, added, 0]
-        wald = float(fit.coefficients[added] @ np.linalg.solve(shifts.T @ shifts, fit.coefficients[added]))
+        variance = shifts.T @ shifts + _ROUNDING * inverse[added, added]
+        wald = float(fit.coefficients[added] @ np.linalg.solve(variance, fit.coefficients[added]))
         return Outcome(_hotelling_log_p(wald * n_clusters / (n_clusters - 1), q, n_clusters), wald, q, 0)
 
 
@@ -64,7 +67,7 @@ def score_test(model: Model) -> Outcome:
     total = at_null.information.sum(axis=0)
     scores = at_null.scores[:, k:] - at_null.scores[:, :k] @ np.linalg.lstsq(total[:k, :k], total[:k, k:])[0]
     n_clusters, sums = len(scores), scores.sum(axis=0)
-    statistic = float(sums @ np.linalg.lstsq(scores.T @ scores, sums)[0])
+    statistic = float(sums @ np.linalg.lstsq(scores.T @ scores + _ROUNDING * total[k:, k:], sums)[0])
     hotelling = (n_clusters - 1) * statistic / max(n_clusters - statistic, 1e-9)
     return Outcome(_hotelling_log_p(hotelling, q, n_clusters), statistic, q, 0)
 

@@ -22,9 +22,8 @@ def gaps_follow(table: Table) -> dict[int, dict[int, float]]:
     indicators = _standardised(observed[gappy].astype(np.float32), np.ones((len(gappy), n_rows), dtype=bool))
     line = _standardised(np.where(observed, ranks, 0), observed)
     # Both ends of a scale can be the ones that are missing.
-    shares = sum(
-        (indicators @ form.T / n_rows) ** 2 for form in (line, _standardised(np.abs(line), observed))
-    )
+    bend = _standardised(np.abs(line), observed)
+    shares = (indicators @ line.T / n_rows) ** 2 + (indicators @ bend.T / n_rows) ** 2
     for column in np.flatnonzero(table.levels):
         shares[:, column] = explained_shares(table.codes[column, rows], table.levels[column], indicators)
         # Columns that are missing together say nothing of each other's values.

@@ -7,10 +7,12 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..data.given import Correlation
 from ..data.reading import read_table
 from ..data.relations import determines
+from ..data.rows import check_rows_are_independent
 from ..data.screening import Screened, screen, unscreened, warn_of_degenerate
 from ..data.table import Table
 from ..data.types import Types
@@ -109,6 +111,8 @@ def prepare(
     else:
         table = read_table(data, entry.reads if entry else "types", names, types, groups)
 
+    if table.source is not None and table.groups is None and not (entry and entry.may_ignore_data):
+        check_rows_are_independent(table, data.index if isinstance(data, pd.DataFrame) else None)
     if entry is not None and entry.may_ignore_data and np.all(table.low == table.high):
         screened = unscreened(table)  # a placeholder, as causal-learn's d-separation oracle is given
     else:

@@ -1,5 +1,8 @@
 """The result of `bootstrap`."""
 
+from functools import cached_property
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +11,18 @@ from ..search.phases import Search
 from ..search.runner import Runner
 from .discovery import Discovery
 from .learned import EDGES_SHOWN, LearnedGraph
+
+
+class Counts(NamedTuple):
+    """For each pair, the number of resamples that join it in each way."""
+
+    arrows: np.ndarray
+    lines: np.ndarray
+    untestable: np.ndarray  # for want of evidence, with or without an arrow
+
+    @property
+    def found(self) -> np.ndarray:
+        return self.arrows + self.arrows.T + self.lines
 
 
 class Consensus(LearnedGraph):
@@ -22,15 +37,13 @@ class Consensus(LearnedGraph):
         An edge is in the graph if it appeared in more than this share of the resamples.
     """
 
-    def __init__(
-        self, discovery: Discovery, arrows: np.ndarray, lines: np.ndarray, n_resamples: int, threshold: float
-    ) -> None:
+    def __init__(self, discovery: Discovery, counts: Counts, n_resamples: int, threshold: float) -> None:
         check_threshold(threshold)
         self.discovery, self.n_resamples, self.threshold = discovery, n_resamples, threshold
-        self._arrow_counts, self._line_counts = arrows, lines
+        self._counts = counts
         record = discovery._record
         nodes = np.ix_(record.problem.column_of, record.problem.column_of)
-        directed, present = arrows[nodes], (arrows + arrows.T + lines)[nodes]
+        directed, present = counts.arrows[nodes], (counts.found + counts.untestable)[nodes]
         edges = true_pairs(present > threshold * n_resamples)
         edges = edges[np.argsort(-present[edges[:, 0], edges[:, 1]], kind="stable")]
 
@@ -44,30 +57,35 @@ class Consensus(LearnedGraph):
 
     def at(self, threshold: float) -> "Consensus":
         """The same frequencies, with another threshold."""
-        return Consensus(self.discovery, self._arrow_counts, self._line_counts, self.n_resamples, threshold)
+        return Consensus(self.discovery, self._counts, self.n_resamples, threshold)
 
     @property
     def confidence(self) -> pd.DataFrame:
-        """The share of resamples in which each pair is adjacent."""
-        return self._square(
-            (self._arrow_counts + self._arrow_counts.T + self._line_counts) / self.n_resamples
-        )
+        """The share of resamples in which the tests found each pair adjacent."""
+        return self._square(self._counts.found / self.n_resamples)
+
+    @cached_property
+    def _untestable(self) -> np.ndarray:
+        return self._counts.untestable > self._counts.found
 
     @property
     def direction_frequency(self) -> pd.DataFrame:
         """`.loc[a, b]` is the share of resamples with the arrow a → b."""
-        return self._square(self._arrow_counts / self.n_resamples)
+        return self._square(self._counts.arrows / self.n_resamples)
 
     @property
     def edges(self) -> pd.DataFrame:
-        """The graph's edges, with their `frequency` and its parts: `forward`, `backward` and `undirected`."""
+        """The graph's edges, with their `frequency` and its parts: `forward`, `backward` and `undirected`.
+
+        The share of resamples in which an edge stayed only for want of evidence is apart, as `untestable`.
+        """
         return self._edge_frame().assign(**self._shares(self._pairs))
 
     @property
     def frequencies(self) -> pd.DataFrame:
         """Every pair that was ever adjacent, the most frequent first, with the same shares."""
-        arrows = self._arrow_counts
-        seen = true_pairs((arrows + arrows.T + self._line_counts) > 0).tolist()
+        arrows = self._counts.arrows
+        seen = true_pairs(self._counts.found + self._counts.untestable > 0).tolist()
         pairs = [(a, b) if arrows[a, b] >= arrows[b, a] else (b, a) for a, b in seen]
         table = pd.DataFrame([(self.names[a], self.names[b]) for a, b in pairs], columns=["source", "target"])
         return table.assign(**self._shares(pairs)).sort_values(
@@ -77,11 +95,12 @@ class Consensus(LearnedGraph):
     def _shares(self, pairs: list[tuple[int, int]]) -> dict[str, np.ndarray]:
         a, b = np.array(pairs, dtype=int).reshape(-1, 2).T
         counts = {
-            "forward": self._arrow_counts[a, b],
-            "backward": self._arrow_counts[b, a],
-            "undirected": self._line_counts[a, b],
+            "frequency": self._counts.found[a, b],
+            "forward": self._counts.arrows[a, b],
+            "backward": self._counts.arrows[b, a],
+            "undirected": self._counts.lines[a, b],
+            "untestable": self._counts.untestable[a, b],
         }
-        counts = {"frequency": np.sum(list(counts.values()), axis=0), **counts}
         return {name: count / self.n_resamples for name, count in counts.items()}
 
     def summary(self, most_edges: int = EDGES_SHOWN) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import DataError
-from ..graph.pdag import true_pairs
+from ..graph.pdag import marks_of, true_pairs
 from ..plugin.graphs import CausalGraph, to_causal_graph
 from ..plugin.registry import PluginTest
 from .confidence import Roc, fdr_bound, proper_scores, roc
@@ -149,7 +149,7 @@ class Discovery(LearnedGraph):
 
     @property
     def constants(self) -> list[Hashable]:
-        """The constant or empty columns."""
+        """The columns that are constant, or have too few cells to test."""
         return [self.names[column] for column in self._record.problem.screened.constant]
 
     @property
@@ -157,10 +157,23 @@ class Discovery(LearnedGraph):
         """The pairs for which no test could be computed. Their edges stay."""
         return self._record.named_pairs(self._record.skeleton.no_evidence)
 
+    @cached_property
+    def _untestable(self) -> np.ndarray:
+        record = self._record
+        pairs = record.skeleton.pairs[record.skeleton.no_evidence]
+        if record.constraints is not None:
+            pairs = pairs[~(record.constraints.required | record.constraints.required.T)[tuple(pairs.T)]]
+        return marks_of(len(self.names), record.problem.column_of[pairs])
+
     @property
     def abridged(self) -> list[tuple[Hashable, Hashable]]:
         """The edges that had too many conditioning sets to try, and that the most promising did not remove."""
         return self._record.named_pairs(self._record.skeleton.abridged)
+
+    @property
+    def gap_edges(self) -> list[tuple[Hashable, Hashable]]:
+        """The pairs that look dependent only because their gaps follow other columns. They have no edge."""
+        return self._record.named_pairs(np.array(list(self._record.skeleton.imputed), dtype=np.int64))
 
     @property
     def n_untested(self) -> int:
@@ -200,6 +213,7 @@ class Discovery(LearnedGraph):
         ]
         remarks = {
             "Missing cells, dropped test by test (see .edges)": table.missing.sum(),
+            "Edges that only the gaps made, removed (see .gap_edges)": len(self._record.skeleton.imputed),
             "Wild cells, read as missing (see .wild_cells)": sum(map(len, treatment.wild_cells.values())),
             "Wild rows, left out (see .wild_rows)": len(treatment.wild_rows),
             "Columns read as normal scores or with curves (see .treatment)": (

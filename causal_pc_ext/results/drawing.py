@@ -17,10 +17,17 @@ from .layout import layered
 
 MOST_NODES = 300
 _FONT_SIZE, _PADDING, _MARGIN, _HEAD = 10.0, 6.0, 10.0, 7.0
-_INK, _OPEN, _FILL = "#27364b", "#c0651a", "#eaf0f8"
+_INK, _OPEN, _FAINT, _FILL = "#27364b", "#c0651a", "#8a8f98", "#eaf0f8"
 
 
-def draw(labels: list[str], marks: np.ndarray, place: np.ndarray, confidence: np.ndarray, canvas: Any) -> Any:
+def draw(
+    labels: list[str],
+    marks: np.ndarray,
+    place: np.ndarray,
+    confidence: np.ndarray,
+    untestable: np.ndarray,
+    canvas: Any,
+) -> Any:
     """`canvas` is an Axes to fit the picture into, a Figure to resize to it, or None for a new figure."""
     if len(labels) > MOST_NODES:
         raise DataError(
@@ -33,10 +40,11 @@ def draw(labels: list[str], marks: np.ndarray, place: np.ndarray, confidence: np
     x, layer, routes = layered(sizes[:, 0], arcs, place)
     band = sizes[:, 1].max()
     y = -layer * (band + np.clip(np.ptp(x) / 25, 34, 60))
-    has_open = bool((marks & marks.T).any())
+    has_open = bool((marks & marks.T & ~untestable).any())
     caption = (
         "Line width shows confidence, from 0 (a hairline) to 1."
         + " Orange lines have no known direction." * has_open
+        + " Dashed lines could not be tested." * bool((marks & untestable).any())
     )
     left, right = (
         -_MARGIN,
@@ -63,10 +71,11 @@ def draw(labels: list[str], marks: np.ndarray, place: np.ndarray, confidence: np
             sides = (1, -1) if clearance.min(initial=np.inf) < band else (0,)
             points += [(x[bend], y[bend] + side * band / 2) for side in sides]
         line = _smooth([*points, (tip[0], tip[1] + _HEAD * directed)])
-        ax.add_patch(PathPatch(line, fill=False, linewidth=width * scale, color=_INK if directed else _OPEN))
+        colour, style = (_FAINT, "--") if untestable[tail, head] else (_INK if directed else _OPEN, "-")
+        ax.add_patch(PathPatch(line, fill=False, linewidth=width * scale, color=colour, linestyle=style))
         if directed:
             ax.add_patch(
-                Polygon(tip + _HEAD * np.array([(0, 0), (-0.45, 1), (0.45, 1)]), color=_INK, linewidth=0)
+                Polygon(tip + _HEAD * np.array([(0, 0), (-0.45, 1), (0.45, 1)]), color=colour, linewidth=0)
             )
     for node, (label, (width, height)) in enumerate(zip(labels, sizes, strict=True)):
         corner = (x[node] - width / 2, y[node] - height / 2)

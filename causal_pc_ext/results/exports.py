@@ -17,7 +17,7 @@ from ..errors import DataError, check_choice
 PICTURES, TABLES, GRAPHS = (".png", ".svg", ".pdf"), (".csv", ".tsv"), (".dot", ".gv", ".graphml")
 
 
-def dot(names: Sequence[Hashable], edges: pd.DataFrame) -> str:
+def dot(names: Sequence[Hashable], edges: pd.DataFrame, untestable: Sequence[bool]) -> str:
     def quoted(name: Hashable) -> str:
         return '"' + str(name).replace("\\", "\\\\").replace('"', '\\"') + '"'
 
@@ -26,8 +26,11 @@ def dot(names: Sequence[Hashable], edges: pd.DataFrame) -> str:
         quoted(name) + (f" [label={quoted(str(name).replace('&', '&amp;'))}]" if "&" in str(name) else "")
         for name in names
     ]
-    for source, target, directed in zip(edges.source, edges.target, edges.directed, strict=True):
-        lines.append(f"{quoted(source)} -> {quoted(target)}{'' if directed else ' [dir=none]'}")
+    for source, target, directed, dashed in zip(
+        edges.source, edges.target, edges.directed, untestable, strict=True
+    ):
+        style = ("" if directed else " [dir=none]") + (" [style=dashed]" if dashed else "")
+        lines.append(f"{quoted(source)} -> {quoted(target)}{style}")
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 

@@ -33,6 +33,11 @@ class LearnedGraph(ABC):
     def confidence(self) -> pd.DataFrame:
         """For each pair, from 0 to 1."""
 
+    @property
+    @abstractmethod
+    def _untestable(self) -> np.ndarray:
+        """Booleans, both ways: the pairs that are joined only for want of evidence."""
+
     @abstractmethod
     def summary(self, most_edges: int = EDGES_SHOWN) -> str:
         """What printing the result shows."""
@@ -62,7 +67,7 @@ class LearnedGraph(ABC):
         return dag
 
     def to_dot(self) -> str:
-        return exports.dot(self.names, self.edges)
+        return exports.dot(self.names, self.edges, [self._untestable[pair] for pair in self._pairs])
 
     def to_graphml(self) -> str:
         return exports.graphml(self.to_networkx())
@@ -75,12 +80,20 @@ class LearnedGraph(ABC):
         """Draw the graph in layers, causes above effects, and return the matplotlib Axes.
 
         Lines are wider for more `confidence`: by default this graph's own, or else any such DataFrame.
+        Untestable edges are dashed.
         """
         widths = self.confidence if confidence is None else confidence.loc[self.names, self.names]
         order = self._record.problem.column_of  # so that the picture does not depend on the column order
         cells = np.ix_(order, order)
         labels = [str(self.names[column]) for column in order]
-        return draw(labels, self._marks[cells], self._place[order], widths.to_numpy(dtype=float)[cells], ax)
+        return draw(
+            labels,
+            self._marks[cells],
+            self._place[order],
+            widths.to_numpy(dtype=float)[cells],
+            self._untestable[cells],
+            ax,
+        )
 
     @cached_property
     def _place(self) -> np.ndarray:
@@ -112,11 +125,16 @@ class LearnedGraph(ABC):
     def _headline(self) -> str:
         n_directed = sum(not self._marks[b, a] for a, b in self._pairs)
         edges = "1 edge" if len(self._pairs) == 1 else f"{len(self._pairs)} edges"
-        return f"{edges} ({n_directed} directed) among {len(self.names)} variables"
+        n_untestable = sum(self._untestable[pair] for pair in self._pairs)
+        kinds = f"{n_directed} directed" + f", {n_untestable} untestable" * bool(n_untestable)
+        return f"{edges} ({kinds}) among {len(self.names)} variables"
 
     def _edge_lines(self, most: int) -> list[str]:
+        untestable = self._untestable
         lines = [
-            f"  {self.names[a]} {'–' if self._marks[b, a] else '→'} {self.names[b]}" for a, b in self._pairs
+            f"  {self.names[a]} {'–' if self._marks[b, a] else '→'} {self.names[b]}"
+            + " (untestable)" * bool(untestable[a, b])
+            for a, b in sorted(self._pairs, key=lambda pair: untestable[pair])
         ]
         return (
             lines[:most]

@@ -37,8 +37,7 @@ def remove_gap_edges(
     """Remove them in place."""
     table, log_alpha = problem.screened.table, math.log(alpha)
     follows = gaps_follow(table) if problem.rebuild and table.missing.any() else {}
-    rows = _suspects(skeleton, rules, follows, table.n_rows) if follows else []
-    if len(rows) == 0:
+    if not follows or len(rows := _suspects(skeleton, rules, follows, table.n_rows)) == 0:
         return
     around = np.unique(skeleton.edges[np.isin(skeleton.edges, skeleton.pairs[rows]).any(axis=1)]).tolist()
     nodes = np.unique([*around, *_drivers(follows, around)])

@@ -239,7 +239,7 @@ def test_galton_and_credit_approval_need_no_recoding():
     assert edge_set(heights) == pairs("father Height", "mother Height", "Gender Height")
     with pytest.warns(cpx.DataWarning, match="'A5' copies 'A4'") as caught:
         credit = cpx.discover(
-            pd.read_csv(public("credit-approval.tsv"), sep="\t", na_values="*"), show_progress=False
+            pd.read_csv(public("credit-approval.tsv"), sep="\t", na_values="*").sample(frac=1, random_state=0)
         )
     assert len(caught) == 1
     assert frozenset(("A9", "A16")) in edge_set(credit)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from causallearn.utils.cit import CIT
 from scipy import stats
+from truth import quietly
 
 REPLICATES = 200
 # A test with a level of 7% stays below this with probability 0.999.
@@ -72,4 +73,5 @@ def test_level_and_power(name, options, scenario, naive):
 
     assert 1 <= rejections(0, REPLICATES, name, **options) <= MOST
     assert rejections(0.4, 20, name, **options) >= 15
-    assert naive is None or rejections(0, 60, naive) > 12
+    with quietly():
+        assert naive is None or rejections(0, 60, naive) > 12

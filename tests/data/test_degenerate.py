@@ -138,7 +138,7 @@ def test_bands_are_no_copy_and_a_label_for_each_value_is(labels):
         result = cpx.discover(frame.assign(band=cells))
         assert not result.copies
         assert edge_set(result) == pairs("a b", "b c", "b band")
-    with pytest.warns(cpx.DataWarning, match="'band' copies 'b'"):
+    with pytest.warns(cpx.DataWarning, match="'b' copies 'band'"):
         cpx.discover(frame.assign(band=band.astype(str), b=band.cat.codes * 2.5))
 
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 from scipy import stats
-from truth import everything, is_cpdag, marks, sample
+from truth import everything, is_cpdag, marks, quietly, sample
 
 import causal_pc_ext as cpx
 from causal_pc_ext.resampling import _draw_rows
@@ -26,7 +26,8 @@ def test_frequencies_are_those_of_a_plain_loop(method):
     for seed in np.random.SeedSequence(0).spawn(12):
         rows = _draw_rows(300, None, method, np.random.default_rng(seed))[0]
         assert (len(set(rows)) < len(rows)) == (method == "bootstrap")
-        graphs.append(marks(cpx.discover(TRUTH.data.iloc[rows], 0.01, "pearson")))
+        with quietly():
+            graphs.append(marks(cpx.discover(TRUTH.data.iloc[rows], 0.01, "pearson")))
     expected = [np.mean([g | g.T for g in graphs], axis=0), np.mean([g & ~g.T for g in graphs], axis=0)]
     assert np.allclose(frequencies(method=method), expected)
 

@@ -54,3 +54,20 @@ def test_a_determined_category_gets_no_edge_to_the_effects_of_its_source():
     codes = pd.factorize(frame.country)[0]
     frame["w"] = rng.standard_normal(codes.max() + 1)[codes] + rng.standard_normal(len(frame))
     assert edge_set(cpx.discover(frame)) == pairs("country region", "region y", "country w")
+
+
+@pytest.mark.parametrize("test", ["pearson", "spearman", "mixed", "mv_fisherz"])
+def test_every_test_gets_its_edge_back(test):
+    assert len(neighbours(cpx.discover(sample("near_copies"), 0.01, test), "y")) == 1
+
+
+def test_a_band_can_be_the_cause():
+    assert edge_set(cpx.discover(sample("age_band"))) == pairs("age band", "band y")
+
+
+def test_a_restored_edge_keeps_its_collider():
+    frame, rng = sample("country_region"), np.random.default_rng(0)
+    frame["w"] = rng.standard_normal(len(frame))
+    frame["y"] = pd.cut(frame.y + frame.w, 3, labels=list("lmh")).astype(str)
+    edges = cpx.discover(frame.assign(w=frame.w > 0)).edges
+    assert sorted(edges.source[edges.directed & (edges.target == "y")]) == ["region", "w"]

@@ -13,7 +13,7 @@ _FLAT_BEYOND = 3.0  # SDs, so that a few cells cannot make a curve
 _DEPENDENT = 1e-3  # well above the errors of single precision
 _CACHED_CELLS = 2**15
 _USUAL_COLUMNS = 20
-_CHANCE_CURVE = 0.01  # a p-value
+_CHANCE_CURVE = 0.001  # a p-value
 _N_TERMS = 5  # the powers from 0 to 4
 
 

@@ -190,6 +190,7 @@ def _curved(shapes: Shapes, n_columns: int, n_rows: int) -> np.ndarray:
     """Curves come together: where a column shows one clearly, those among its partners need less evidence."""
     p_straight = np.where(shapes.curve > _HARMLESS_CURVE * np.sqrt(n_rows), shapes.p_straight, 1.0)
     follows_curves, curved = np.zeros((2, n_columns), dtype=bool)
-    follows_curves[shapes.partners[p_straight.min(axis=1) < _CLEARLY_CURVED]] = True
+    is_clear = p_straight.min(axis=1, keepdims=True) < _CLEARLY_CURVED
+    follows_curves[shapes.partners[is_clear & (shapes.line + shapes.curve > 0)]] = True
     curved[shapes.columns] = (follows_curves[shapes.partners] & (p_straight < _LIKELY_CURVED)).any(axis=1)
     return curved

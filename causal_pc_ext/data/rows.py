@@ -1,0 +1,156 @@
+"""Signs that the rows are not independent observations: an order in time, or repetition.
+
+One serially dependent column is harmless. It takes two for a test to find dependence where there is none.
+"""
+
+import math
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+
+from ..errors import DataError, listing, warn
+from .table import Table
+
+_FIRST_ROWS = 256  # enough to clear a table
+_MOST_ROWS = 5000
+_CLEAR = 4.0  # standard errors
+_HARMFUL, _STRONG = 0.25, 0.4  # autocorrelations; two of 0.25 already raise a level of 1% by half
+_NEAR_LAG = 6  # sorting makes rows this far apart as alike as neighbours are, and time does not
+_LONGEST_LAG = 3
+_TIME_KINDS = ("datetime64", "datetime", "date", "timedelta64", "timedelta", "period")
+
+
+def check_rows_are_independent(table: Table, index: pd.Index | None) -> None:
+    """Refuse a time series that says it is one, and warn of other signs."""
+    in_time = None if index is None else _time_order(index)
+    if in_time is not None and (serial := _serial_in_time(table, in_time)):
+        raise DataError(
+            f"The rows are a time series: {listing(serial)} each depend on their own past, so the tests would find "
+            "false edges. Add each column's previous value as a column of its own, in an earlier tier of the "
+            "knowledge (see 'Rows in time' in the manual). To search the table as it is, drop its index with "
+            "reset_index(drop=True)."
+        )
+    if serial := _serial_in_order(table):
+        warn(
+            f"Neighbouring rows are alike in {listing(serial)}, beyond what sorting explains. The tests take rows as "
+            "independent, so expect false edges. If the rows come in clusters, pass groups=. If they are a time "
+            "series, add each column's previous value (see 'Rows in time' in the manual)."
+        )
+    elif _mostly_repeated(table):
+        warn(
+            "Most rows occur more than once, as after a join or oversampling. Repeats count as new evidence, so "
+            "expect false edges. Remove them with drop_duplicates()."
+        )
+
+
+def _time_order(index: pd.Index) -> np.ndarray | None:
+    """The rows by time, one series after the other if the index has further levels."""
+    levels = [index.get_level_values(number) for number in range(index.nlevels)]
+    if not any(level.inferred_type in _TIME_KINDS for level in levels):
+        return None
+    levels.sort(key=lambda level: level.inferred_type not in _TIME_KINDS)
+    return np.lexsort([pd.factorize(level, sort=level.inferred_type in _TIME_KINDS)[0] for level in levels])
+
+
+def _serial_in_time(table: Table, order: np.ndarray) -> list[Hashable]:
+    """The columns that are autocorrelated, in either direction. A trend counts."""
+    ranks = _ranks(table, order[:_MOST_ROWS])
+    shuffled = np.random.default_rng(0).permutation(ranks)
+    likeness, error = _likeness(_steps(table, ranks, 1), _steps(table, shuffled, 1))
+    return _without_lags(
+        table, order[:_FIRST_ROWS], np.flatnonzero(np.abs(likeness) > np.maximum(_HARMFUL, _CLEAR * error))
+    )
+
+
+def _serial_in_order(table: Table) -> list[Hashable]:
+    """The columns in which a row is much more like the next one than like one a little further on."""
+    suspects = _changing_slowly(table.numbers(slice(_FIRST_ROWS)))
+    if len(suspects) < 2:
+        return []
+    rows, part = slice(_MOST_ROWS), table.select(suspects)
+    if len(_changing_slowly(part.numbers(rows))) < 2:
+        return []
+    is_key, block = _sort_keys(table.numbers(rows))
+    ranks, within = _ranks(part, rows), block[_NEAR_LAG:] == block[:-_NEAR_LAG]
+    if is_key.any():  # within a small block, what follows a further key changes as slowly as the key does
+        keys = np.nan_to_num(_ranks(table.select(np.flatnonzero(is_key)), rows))
+        (keys_moves, moves), is_number = (
+            (np.diff(each, axis=0) for each in (keys, ranks)),
+            part.types != "nominal",
+        )
+        ranks = ranks - keys @ np.linalg.lstsq(keys_moves, np.nan_to_num(moves))[0] * is_number
+    likeness, error = _likeness(*(_steps(part, ranks, lag)[: len(within)][within] for lag in (1, _NEAR_LAG)))
+    serial = ~is_key[suspects] & (likeness > np.maximum(_STRONG, _CLEAR * error))
+    return _without_lags(table, np.arange(min(table.n_rows, _FIRST_ROWS)), suspects[serial])
+
+
+def _changing_slowly(values: np.ndarray) -> np.ndarray:
+    """A quick, generous screen, without ranks."""
+    with np.errstate(all="ignore"):
+        steps = (np.abs(np.subtract(values[lag:], values[:-lag], dtype=float)) for lag in (1, _NEAR_LAG))
+        near, far = (np.fmax(step, 0.0, out=step).sum(axis=0) for step in steps)
+    return np.flatnonzero(near < (1 - _STRONG / 3) * far)
+
+
+def _ranks(table: Table, rows: np.ndarray | slice) -> np.ndarray:
+    return pd.DataFrame(table.numbers(rows)).rank().to_numpy()
+
+
+def _steps(table: Table, ranks: np.ndarray, lag: int) -> np.ndarray:
+    """How much each row differs from a later one: the squared distance or, for labels, 0 or 1."""
+    squares = (ranks[lag:] - ranks[:-lag]) ** 2
+    return np.where(table.types == "nominal", np.sign(squares), squares)
+
+
+def _likeness(near: np.ndarray, far: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's autocorrelation, if the `far` steps are those of independent rows, and its standard error."""
+    with np.errstate(all="ignore"):
+        mean_near, mean_far = (np.nansum(steps, axis=0) / (steps >= 0).sum(axis=0) for steps in (near, far))
+        return 1 - mean_near / mean_far, math.sqrt(2) / np.sqrt((far > 0).sum(axis=0))
+
+
+def _sort_keys(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The columns that the rows are sorted by, and the number of each row's block of equal, coarse keys."""
+    is_key, tied = np.zeros(values.shape[1], dtype=bool), np.ones(len(values) - 1, dtype=bool)
+    same_block, rises, falls = tied.copy(), values[1:] > values[:-1], values[1:] < values[:-1]
+    while True:
+        found = ~is_key & ~(rises[tied].any(axis=0) & falls[tied].any(axis=0))
+        if tied.mean() < 1 / _NEAR_LAG or not found.any():
+            return is_key, np.append(0, np.cumsum(~same_block))
+        is_key |= found
+        tied &= ~(rises | falls)[:, found].any(axis=1)
+        if tied.mean() > 0.5:
+            same_block = tied.copy()
+
+
+def _without_lags(table: Table, rows: np.ndarray, serial: np.ndarray) -> list[Hashable]:
+    """The names of the serial columns whose past is not in the table too, if they are two or more."""
+    cells = np.nan_to_num(table.select(serial).numbers(rows)).T
+    start = {column[_LONGEST_LAG:-_LONGEST_LAG].tobytes(): position for position, column in enumerate(cells)}
+    lagged = set()
+    for position, column in enumerate(cells):
+        for lag in range(1, _LONGEST_LAG + 1):
+            later = column[_LONGEST_LAG + lag : len(column) - _LONGEST_LAG + lag]
+            if (source := start.get(later.tobytes())) is not None:
+                lagged |= {position, source}
+    names = [table.names[column] for position, column in enumerate(serial) if position not in lagged]
+    return names if len(names) > 1 else []
+
+
+def _mostly_repeated(table: Table) -> bool:
+    """Whether most rows have a twin, in continuous columns whose values would seldom all match by chance."""
+    continuous = np.flatnonzero(table.types == "continuous")
+    if len(continuous) < 2:
+        return False
+    # Nearly every table is cleared by the sums of a few columns.
+    sums = np.sort(
+        np.nansum([table.column(c) / (table.high[c] - table.low[c] or 1) for c in continuous[:4]], axis=0)
+    )
+    if 4 * np.count_nonzero(sums[1:] == sums[:-1]) < table.n_rows:
+        return False
+    frame = pd.DataFrame(table.numbers())
+    if frame.duplicated(keep=False).mean() <= 0.5:
+        return False
+    by_chance = pd.DataFrame(np.random.default_rng(0).permuted(frame.to_numpy(), axis=0))
+    return bool(by_chance.duplicated(keep=False).mean() < 0.1)

@@ -1,0 +1,79 @@
+"""Rows that are not independent observations."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from causallearn.search.ConstraintBased.PC import pc
+from scipy import signal
+from truth import edge_set, pairs, sample
+
+import causal_pc_ext as cpx
+
+
+def series(memory=0.8, n=600):
+    shocks = np.random.default_rng(0).standard_normal((4, n))
+    return pd.DataFrame(signal.lfilter([1], [1, -memory], shocks).T, columns=list("abcd"))
+
+
+DAYS = pd.date_range("2020", periods=600)
+
+
+@pytest.mark.parametrize("memory", [0.4, 0.95, -0.6])
+@pytest.mark.parametrize(
+    "index",
+    [
+        DAYS,
+        DAYS.to_period(),
+        DAYS - DAYS[0],
+        DAYS.date,
+        pd.MultiIndex.from_product([[1, 2], DAYS[:300]]).swaplevel(),
+    ],
+)
+def test_a_dated_series_is_refused_in_any_row_order(index, memory):
+    with pytest.raises(cpx.DataError, match=r"time series: 'a', 'b', 'c', 'd'.*reset_index"):
+        cpx.discover(series(memory).set_axis(index).sample(frac=1, random_state=0))
+
+
+def test_dates_alone_and_one_serial_column_are_no_obstacle():
+    assert cpx.discover(series(0).assign(a=series().a).set_axis(DAYS)).edges.empty
+
+
+def test_a_series_without_dates_gets_a_warning_in_every_interface():
+    frame = series().mask(np.random.default_rng(0).random((600, 4)) < 0.05)
+    with pytest.warns(cpx.DataWarning, match="rows are alike in 'a', 'b', 'c', 'd'"):
+        cpx.discover(frame)
+    with pytest.warns(cpx.DataWarning, match="rows are alike"):
+        pc(series().to_numpy(), 0.01, "pearson", show_progress=False)
+
+
+def test_a_table_that_holds_its_own_past_is_accepted():
+    now = series().set_axis(DAYS)
+    before = now.shift().add_suffix("0")
+    result = cpx.discover(now.join(before), knowledge=cpx.Knowledge(tiers=[list(before), list(now)]))
+    among_the_past = {pair for pair in edge_set(result) if pair <= set(before)}
+    assert edge_set(result) - among_the_past == pairs("a0 a", "b0 b", "c0 c", "d0 d")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("keys", [["b"], ["site"], ["site", "b"], ["flag", "site", "c"]])
+def test_sorting_is_no_serial_dependence(keys):
+    rng, frame = np.random.default_rng(0), sample("chain_2000")
+    site, effects = rng.integers(200, size=2000), 3 * rng.standard_normal((200, 3))
+    frame = (frame + effects[site]).assign(site=site, flag=site % 3 == 0)
+    assert cpx.discover(frame.sort_values(keys), max_k=0).edges.size
+
+
+def test_clusters_need_their_groups():
+    frame, groups = series(0) + 2 * series(0, 150).loc[np.arange(600) // 4].to_numpy(), np.arange(600) // 4
+    with pytest.warns(cpx.DataWarning, match="groups="):
+        cpx.discover(frame)
+    assert cpx.discover(frame, groups=groups).test == "glmm"
+
+
+def test_repeated_rows_are_told_from_coarse_values():
+    frame = sample("chain_2000")
+    with pytest.warns(cpx.DataWarning, match="drop_duplicates"):
+        cpx.discover(pd.concat([frame, frame[:1000]]).sample(frac=1, random_state=0))
+    coarse = (frame[["a", "c"]] * 2).round() / 2 + 0.25
+    assert coarse.duplicated().mean() > 0.8
+    assert edge_set(cpx.discover(coarse)) == pairs("a c")

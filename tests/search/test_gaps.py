@@ -1,0 +1,110 @@
+"""Gaps that follow other columns, and columns and pairs that gaps leave untestable."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from scipy import stats
+from truth import colliders_of, edge_set, everything, is_cpdag, marks, pairs, quietly, sample
+
+import causal_pc_ext as cpx
+from causal_pc_ext.ci.imputation import pooled_log_p
+
+
+def arrows(result):
+    return {f"{a} {b}" for a, b, directed in result.edges.to_numpy()[:, :3] if directed}
+
+
+@pytest.mark.parametrize(
+    "test", ["auto", "pearson", "fisherz", "mv_fisherz", "kendall", "robust", "mixed", "glmm"]
+)
+def test_gaps_that_follow_a_common_effect_make_no_edge(test):
+    frame, options = sample("gaps_follow_effect"), {"groups": np.arange(1000) // 5} if test == "glmm" else {}
+    result = cpx.discover(frame, 0.01, test, **options)
+    assert arrows(result) == {"a c", "b c"}
+    assert result.gap_edges == [("a", "b")]
+    assert "imputation" in str(result.explain("a", "b"))
+    assert everything(cpx.discover(frame.iloc[:, ::-1], 0.01, test, **options)) == everything(result)
+    assert pairs("a b") <= edge_set(cpx.discover(frame, 0.01, test, skeleton="stable", **options))
+
+
+def test_a_required_edge_is_not_corrected_away():
+    result = cpx.discover(sample("gaps_follow_effect"), knowledge=cpx.Knowledge(required=[("a", "b")]))
+    assert "a b" in arrows(result)
+
+
+def numbers(rng, direct):
+    z, a, b, c, d = rng.standard_normal((5, 2000))
+    a, b, c = a + 0.6 * z, b - 0.6 * z + direct * a, c / 2
+    frame = pd.DataFrame({"a": a, "b": b, "c": a + b + c, "d": a + b + c + d / 2, "z": z})
+    return np.exp(frame.assign(a=frame.a.mask((frame.d > 0) & (rng.random(2000) < 0.9))) / 2)
+
+
+def labels(rng, direct):
+    """The effect is an interaction, which a model of main effects would impute wrongly."""
+    a, b, noise = rng.integers(3, size=(3, 2000))
+    b = np.where(rng.random(2000) < -direct, a, b)
+    c = np.where(rng.random(2000) < 0.8, np.where(a == b, a, np.maximum(a, b)), noise)
+    frame = pd.DataFrame({"a": a, "b": b, "c": c}).map("xyz".__getitem__)
+    return frame.assign(a=frame.a.mask((c == 2) & (rng.random(2000) < 0.7)))
+
+
+@pytest.mark.parametrize("make", [numbers, labels])
+def test_false_edges_go_and_true_ones_stay(make):
+    def joined(direct, **options):
+        results = (cpx.discover(make(np.random.default_rng(seed), direct), **options) for seed in range(10))
+        return sum(pairs("a b") <= edge_set(result) for result in results)
+
+    assert joined(0, skeleton="exhaustive") >= 9
+    assert joined(0) <= 1
+    assert joined(-0.3) == 10
+
+
+def test_pooling_holds_its_level_where_one_imputation_does_not():
+    """An estimate with variance 3, as two thirds of the information are missing, and proper draws around it."""
+    rng = np.random.default_rng(0)
+    z = 3**0.5 * rng.standard_normal((2000, 1)) + 2**0.5 * rng.standard_normal((2000, 20))
+    log_p = stats.chi2.logsf(z**2, 1)
+    assert np.mean(log_p[:, 0] < np.log(0.01)) > 0.2
+    assert 0.003 < np.mean([pooled_log_p(row, 1.0) < np.log(0.01) for row in log_p]) < 0.04
+    assert pooled_log_p(np.full(5, -7.0), 3.0) == pytest.approx(-7.0, abs=1e-3)
+
+
+@pytest.mark.parametrize("test", ["auto", "pearson", "mixed"])
+def test_a_nearly_empty_column_is_set_aside(test):
+    with pytest.warns(cpx.DataWarning, match="nearly empty.*'lab'"):
+        result = cpx.discover(sample("nearly_empty"), 0.01, test)
+    assert edge_set(result) == pairs("a b", "b c")
+    assert result.constants == ["lab"]
+
+
+@pytest.fixture
+def never_together():
+    """u → a and v → b, and no row has both a and b."""
+    u, v, a, b = np.random.default_rng(0).standard_normal((4, 400))
+    odd = np.arange(400) % 2 == 1
+    return pd.DataFrame(
+        {"a": np.where(odd, a + u, np.nan), "b": np.where(odd, np.nan, b + v), "u": u, "v": v}
+    )
+
+
+@pytest.mark.parametrize("colliders", ["maxp", "sepset"])
+def test_an_untestable_edge_makes_no_collider(never_together, colliders):
+    with quietly():
+        result = cpx.discover(never_together, colliders=colliders)
+    assert edge_set(result) == pairs("u a", "a b", "b v")
+    assert is_cpdag(marks(result))
+    assert not colliders_of(marks(result))
+
+
+def test_an_untestable_edge_looks_different(never_together):
+    with quietly():
+        consensus = cpx.bootstrap(never_together, n_resamples=6)
+    for result in (consensus.discovery, consensus):
+        assert "  b – v\n  a – b (untestable)" in result.summary()
+        assert '"a" -> "b" [dir=none] [style=dashed]' in result.to_dot()
+        assert result.to_dot().count("dashed") == 1
+        assert [patch.get_linestyle() for patch in result.plot(Figure()).patches].count("--") == 1
+    shares = consensus.edges.set_index(["source", "target"])[["frequency", "untestable"]]
+    assert shares.loc["a", "b"].tolist() == [0, 1]
+    assert shares.loc["a", "u"].tolist() == [1, 0]
