@@ -23,8 +23,8 @@ from .vine.correlation import is_vinecop, vine_correlation
 _INSTEAD = {
     "uc_rule": "Use colliders='sepset' (like uc_rule=0) or colliders='maxp' (like uc_rule=1).",
     "uc_priority": "The stronger collider always wins; choose the evidence with colliders='maxp' or 'sepset'.",
-    "mvpc": "Pass the table with its NaN cells: our tests drop missing rows test by test.",
-    "correction_name": "Pass the table with its NaN cells: our tests drop missing rows test by test.",
+    "mvpc": "Pass the table with its NaN cells: the default search corrects for gaps.",
+    "correction_name": "Pass the table with its NaN cells: the default search corrects for gaps.",
 }
 
 

@@ -56,7 +56,8 @@ def discover(
         One of our names, any name that causal-learn knows, or `(x, y, condition_set) -> p` on column
         positions. "auto" chooses from the data.
     skeleton : "ordered", "exhaustive" or "stable"
-        The paper's third heuristic with a bound on each pair's tests, the same with none, or PC-stable.
+        The paper's third heuristic with a bound on each pair's tests and repairs for related columns and gaps,
+        the same with neither, or PC-stable.
     colliders : "maxp" or "sepset"
         Weigh many conditioning sets and return a valid CPDAG, or follow the paper's Rule 0.
     refine : bool

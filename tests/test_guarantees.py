@@ -190,6 +190,15 @@ def test_unrelated_columns_change_nothing_else(seed, others):
     assert together.loc[alone.index, alone.index].equals(alone)
 
 
+def test_an_unrelated_number_does_not_turn_codes_into_numbers():
+    rng = np.random.default_rng(0)
+    code, noise_ = rng.integers(15, size=1000), rng.standard_normal(1000)
+    frame = pd.DataFrame({"code": code, "kind": np.where(noise_ > 1, 0, code % 3)})
+    assert cpx.discover(frame).types["code"] == "nominal"
+    assert cpx.discover(frame.assign(z=rng.standard_normal(1000))).types["code"] == "nominal"
+    assert cpx.discover(frame.assign(z=noise_)).types["code"] == "continuous"
+
+
 def test_unrelated_columns_do_not_change_how_the_rest_are_read():
     same = 0
     for seed in range(20):

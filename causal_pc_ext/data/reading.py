@@ -41,7 +41,7 @@ def read_table(
         refuse_row_numbers(data, checked_names, (kinds == "") & (high - low == len(values) - 1))
     chosen = columns_to_code(values, kinds, reads) & varies
     coding = code_levels(values, chosen, low, high)
-    kinds = infer_types(kinds, coding, reads, len(values), varies)
+    kinds = infer_types(kinds, coding, reads, values, varies)
     check_types(checked_names, kinds, implied, coding, values, reads)
     is_coded = np.isin(kinds, CATEGORICAL) & (reads != "numbers")
     return Table(

@@ -35,7 +35,8 @@ def check_rows_are_independent(table: Table, index: pd.Index | None) -> None:
         warn(
             f"Neighbouring rows are alike in {listing(serial)}, beyond what sorting explains. The tests take rows as "
             "independent, so expect false edges. If the rows come in clusters, pass groups=. If they are a time "
-            "series, add each column's previous value (see 'Rows in time' in the manual)."
+            "series, add each column's previous value (see 'Rows in time' in the manual). If they were "
+            "only arranged so, shuffle them to silence this."
         )
     elif _mostly_repeated(table):
         warn(

@@ -5,10 +5,12 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from ..errors import DataError, check_choice, listing, unknown
 from .coding import Coding
 from .limits import MOST_LEVELS
+from .sums import explained_shares
 from .table import CATEGORICAL, TYPES
 
 # How a test reads a numeric column: as a number, as level codes, or by its inferred type.
@@ -16,7 +18,9 @@ Reads = Literal["numbers", "categories", "types"]
 Types = Mapping[Hashable, str] | Sequence[str | None] | None
 
 _FEW_VALUES = 10  # whole numbers with no more values than this are codes
-_MOST_CODES = 20  # and so are those with up to this many, in a table that has no continuous column
+_MOST_CODES = 20  # and so are those with up to this many, if no continuous column bears on them
+_FIRST_ROWS = 2000
+_CHANCE = 1e-6  # a p-value
 
 
 def declared_types(types: Types, names: tuple[Hashable, ...]) -> np.ndarray:
@@ -59,20 +63,48 @@ def columns_to_code(values: np.ndarray, kinds: np.ndarray, reads: Reads) -> np.n
 
 
 def infer_types(
-    kinds: np.ndarray, coding: Coding, reads: Reads, n_rows: int, varies: np.ndarray
+    kinds: np.ndarray, coding: Coding, reads: Reads, values: np.ndarray, varies: np.ndarray
 ) -> np.ndarray:
     """Codes are taken as nominal: that holds its level whether or not they have an order."""
     levels, open_ = coding.levels, kinds == ""
     if reads == "types":
-        like_codes = coding.whole & (levels <= n_rows / 2) & _values_recur(coding, open_)
+        like_codes = coding.whole & (levels <= len(values) / 2) & _values_recur(coding, open_)
         categorical = np.isin(kinds, CATEGORICAL) | (levels == 2) | (like_codes & (levels <= _FEW_VALUES))
         widened = categorical | (like_codes & (levels <= _MOST_CODES))
         if categorical.any() and widened[varies].all():
             categorical = widened
+        elif categorical.any() and (widened != categorical).any():
+            categorical |= _among_categories(values, coding, categorical, widened)
     else:
         categorical = levels > 0
     kinds = np.where(open_, np.where(categorical, "nominal", "continuous"), kinds)
     return np.where((kinds == "nominal") & (levels == 2), "binary", kinds)
+
+
+def _among_categories(
+    values: np.ndarray, coding: Coding, categorical: np.ndarray, coded: np.ndarray
+) -> np.ndarray:
+    """The coded columns in networks of related columns that hold a category, and nothing continuous."""
+    head = np.array(values[:_FIRST_ROWS].T, dtype=float, order="C")
+    with np.errstate(all="ignore"):
+        head -= (np.nansum(head, axis=1) / (head == head).sum(axis=1))[:, None]
+        head = np.nan_to_num(
+            head / np.sqrt(np.nansum(head**2, axis=1) / head.shape[1])[:, None], posinf=0, neginf=0
+        )
+    found = np.zeros(len(coded), dtype=bool)
+    for start in np.flatnonzero(coded & ~categorical).tolist():
+        network = [start]
+        for column in network:
+            chi2 = head.shape[1] * explained_shares(
+                coding.codes[column, :_FIRST_ROWS], coding.levels[column], head
+            )
+            related = np.flatnonzero(chi2 > special.chdtri(coding.levels[column] - 1, _CHANCE))
+            if found[start] or not coded[related].all():
+                break
+            network += [other for other in related.tolist() if other not in network]
+        else:
+            found[network] = categorical[network].any()
+    return found
 
 
 def _values_recur(coding: Coding, chosen: np.ndarray) -> np.ndarray:
