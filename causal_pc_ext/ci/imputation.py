@@ -1,6 +1,7 @@
 """Multiple imputation by chained regressions, and the test that pools the completed tables."""
 
 import math
+import zlib
 from collections.abc import Iterable
 from itertools import chain, combinations, islice, product
 
@@ -31,28 +32,46 @@ class Imputer:
         self, table: Table, predictors: dict[int, list[int]], interacting: np.ndarray, seed: int
     ) -> None:
         self.table, self.predictors, self.interacting = table, predictors, interacting
-        self.rng, self.terms, self.observed = np.random.default_rng(seed), _terms(table), table.observed()
+        self.terms, self.observed = _terms(table), table.observed()
         self.donors = np.tile(np.arange(table.n_rows, dtype=np.int32), (len(table), 1))
-        for column in predictors:
+        self.per_cluster = (
+            np.zeros(len(table), bool) if table.groups is None else ~table.varies_within_groups()
+        )
+        # A generator for each column, so that unrelated columns do not change its draws.
+        self.rngs = {
+            c: np.random.default_rng([seed, zlib.crc32(np.argsort(table.column(c), kind="stable").tobytes())])
+            for c in predictors
+        }
+        for column, rng in self.rngs.items():
             known = np.flatnonzero(self.observed[column])
-            self.donors[column, ~self.observed[column]] = self.rng.choice(known, table.missing[column])
+            self.donors[column, ~self.observed[column]] = rng.choice(known, table.missing[column])
         self.completed(predictors)  # so that no later draw rests on cells that were filled at random
 
     def completed(self, columns: Iterable[int]) -> Table:
         """The table with no gaps. Those of these columns are drawn afresh."""
         for column in sorted(self.predictors.keys() & columns):
-            known, wanted = np.flatnonzero(self.observed[column]), np.flatnonzero(~self.observed[column])
-            # Each fit is to a resample, so that the draws differ as much as the fit is uncertain.
-            resample = self.rng.choice(known, min(len(known), _MOST_ROWS))
-            room = min(_MOST_TERMS, len(resample) // _ROWS_PER_TERM)
-            draw, scale = (
-                (_draw_levels, self.table.codes[column])
-                if self.table.levels[column]
-                else (_draw_numbers, self.terms[column][0])
-            )
-            fitted, new = (self._design(column, rows, room) for rows in (resample, wanted))
-            self.donors[column, wanted] = _nearest(known, scale, draw(fitted, scale[resample], new, self.rng))
+            self._draw(column, self.rngs[column])
         return self.table.with_cells_of(self.donors)
+
+    def _draw(self, column: int, rng: np.random.Generator) -> None:
+        known, wanted = np.flatnonzero(self.observed[column]), np.flatnonzero(~self.observed[column])
+        # Each fit is to a resample, so that the draws differ as much as the fit is uncertain.
+        resample = rng.choice(known, min(len(known), _MOST_ROWS))
+        room = min(_MOST_TERMS, len(resample) // _ROWS_PER_TERM)
+        fitted, new = self._design(column, resample, room), self._design(column, wanted, room)
+        if self.table.levels[column]:
+            scale = self.table.codes[column]
+            drawn = _draw_levels(fitted, scale[resample], new, rng)
+        else:
+            scale = self.terms[column][0]
+            drawn = _draw_numbers(fitted, scale[resample], new, rng)
+        donors, groups = self.donors[column], self.table.groups
+        donors[wanted] = _nearest(known, scale, drawn)
+        if groups is not None and self.per_cluster[column]:
+            shared = np.empty(groups.max() + 1, dtype=np.int64)
+            shared[groups[wanted]] = donors[wanted]
+            shared[groups[known]] = known
+            donors[:] = shared[groups]
 
     def _design(self, column: int, rows: np.ndarray, room: int) -> np.ndarray:
         blocks = {

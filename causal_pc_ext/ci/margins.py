@@ -8,11 +8,15 @@ from ..data.table import Table
 from .additive.treatment import Treatment, treat
 from .scored import to_normal_scores
 
+_FAR = 3.0  # SDs
+
 
 def with_plain_margins(table: Table) -> tuple[Table, Treatment]:
     """No cell is dropped, since a far one may be a whole cluster's. Its column is read as normal scores."""
     chosen = treat(table).treatment
-    by_scores = chosen.by_scores | (len(chosen.wild_rows) > 0)
+    by_scores = chosen.by_scores.copy()
+    if len(chosen.wild_rows):
+        by_scores |= (np.abs(table.standardised()[:, chosen.wild_rows]) > _FAR).any(axis=1)
     by_scores[list(chosen.wild_cells)] = True
     by_scores &= table.types == "continuous"
     table = replace(table, types=chosen.types)

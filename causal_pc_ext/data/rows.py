@@ -12,19 +12,18 @@ import pandas as pd
 from ..errors import DataError, listing, warn
 from .table import Table
 
-_FIRST_ROWS = 256  # enough to clear a table
+_N_RUNS, _RUN_ROWS = 4, 64  # of consecutive rows: enough to clear a table
 _MOST_ROWS = 5000
 _CLEAR = 4.0  # standard errors
 _HARMFUL, _STRONG = 0.25, 0.4  # autocorrelations; two of 0.25 already raise a level of 1% by half
 _NEAR_LAG = 6  # sorting makes rows this far apart as alike as neighbours are, and time does not
-_LONGEST_LAG = 3
+_LONGEST_LAG, _MOST_OF = 3, 0.7
 _TIME_KINDS = ("datetime64", "datetime", "date", "timedelta64", "timedelta", "period")
 
 
 def check_rows_are_independent(table: Table, index: pd.Index | None) -> None:
     """Refuse a time series that says it is one, and warn of other signs."""
-    in_time = None if index is None else _time_order(index)
-    if in_time is not None and (serial := _serial_in_time(table, in_time)):
+    if index is not None and (serial := _serial_in_time(table, index)):
         raise DataError(
             f"The rows are a time series: {listing(serial)} each depend on their own past, so the tests would find "
             "false edges. Add each column's previous value as a column of its own, in an earlier tier of the "
@@ -45,52 +44,54 @@ def check_rows_are_independent(table: Table, index: pd.Index | None) -> None:
         )
 
 
-def _time_order(index: pd.Index) -> np.ndarray | None:
-    """The rows by time, one series after the other if the index has further levels."""
+def _serial_in_time(table: Table, index: pd.Index) -> list[Hashable]:
+    """The columns that are autocorrelated in the index's time, in either direction. A trend counts."""
     levels = [index.get_level_values(number) for number in range(index.nlevels)]
-    if not any(level.inferred_type in _TIME_KINDS for level in levels):
-        return None
-    levels.sort(key=lambda level: level.inferred_type not in _TIME_KINDS)
-    return np.lexsort([pd.factorize(level, sort=level.inferred_type in _TIME_KINDS)[0] for level in levels])
-
-
-def _serial_in_time(table: Table, order: np.ndarray) -> list[Hashable]:
-    """The columns that are autocorrelated, in either direction. A trend counts."""
-    ranks = _ranks(table, order[:_MOST_ROWS])
-    shuffled = np.random.default_rng(0).permutation(ranks)
-    likeness, error = _likeness(_steps(table, ranks, 1), _steps(table, shuffled, 1))
+    times = [pd.factorize(level, sort=True)[0] for level in levels if level.inferred_type in _TIME_KINDS]
+    if not times:
+        return []
+    series = [pd.factorize(level)[0] for level in levels if level.inferred_type not in _TIME_KINDS]
+    rng = np.random.default_rng(0)
+    order = np.lexsort([rng.permutation(len(index)), *times[::-1], *series])[_middle(table)]
+    ranks, advances = _ranks(table, order), np.diff(np.array(times)[:, order]).any(axis=0)
+    near, far = _steps(table, ranks, 1), _steps(table, rng.permutation(ranks), 1)
+    likeness, error = _likeness(near[advances], far[advances])
     return _without_lags(
-        table, order[:_FIRST_ROWS], np.flatnonzero(np.abs(likeness) > np.maximum(_HARMFUL, _CLEAR * error))
+        table, order, np.flatnonzero(np.abs(likeness) > np.maximum(_HARMFUL, _CLEAR * error))
     )
 
 
 def _serial_in_order(table: Table) -> list[Hashable]:
     """The columns in which a row is much more like the next one than like one a little further on."""
-    suspects = _changing_slowly(table.numbers(slice(_FIRST_ROWS)))
-    if len(suspects) < 2:
-        return []
-    rows, part = slice(_MOST_ROWS), table.select(suspects)
-    if len(_changing_slowly(part.numbers(rows))) < 2:
+    length = min(_RUN_ROWS, table.n_rows)
+    starts = np.linspace(0, table.n_rows - length, min(_N_RUNS, table.n_rows // length)).astype(int)
+    suspects = _changing_slowly(np.array([table.numbers(slice(start, start + length)) for start in starts]))
+    rows, part = _middle(table), table.select(suspects)
+    if len(suspects) < 2 or len(_changing_slowly(part.numbers(rows)[None])) < 2:
         return []
     is_key, block = _sort_keys(table.numbers(rows))
     ranks, within = _ranks(part, rows), block[_NEAR_LAG:] == block[:-_NEAR_LAG]
-    if is_key.any():  # within a small block, what follows a further key changes as slowly as the key does
+    if is_key.any():
+        # Within a small block, what follows a further key changes as slowly as the key does.
         keys = np.nan_to_num(_ranks(table.select(np.flatnonzero(is_key)), rows))
-        (keys_moves, moves), is_number = (
-            (np.diff(each, axis=0) for each in (keys, ranks)),
-            part.types != "nominal",
-        )
-        ranks = ranks - keys @ np.linalg.lstsq(keys_moves, np.nan_to_num(moves))[0] * is_number
-    likeness, error = _likeness(*(_steps(part, ranks, lag)[: len(within)][within] for lag in (1, _NEAR_LAG)))
+        slopes = np.linalg.lstsq(np.diff(keys, axis=0), np.nan_to_num(np.diff(ranks, axis=0)))[0]
+        ranks = ranks - keys @ slopes * (part.types != "nominal")
+    near, far = _steps(part, ranks, 1)[: len(within)], _steps(part, ranks, _NEAR_LAG)
+    likeness, error = _likeness(near[within], far[within])
     serial = ~is_key[suspects] & (likeness > np.maximum(_STRONG, _CLEAR * error))
-    return _without_lags(table, np.arange(min(table.n_rows, _FIRST_ROWS)), suspects[serial])
+    return _without_lags(table, np.arange(table.n_rows)[rows], suspects[serial])
 
 
-def _changing_slowly(values: np.ndarray) -> np.ndarray:
-    """A quick, generous screen, without ranks."""
+def _middle(table: Table) -> slice:
+    start = max(table.n_rows - _MOST_ROWS, 0) // 2
+    return slice(start, start + _MOST_ROWS)
+
+
+def _changing_slowly(runs: np.ndarray) -> np.ndarray:
+    """A quick, generous screen of some (runs, rows, columns), without ranks."""
     with np.errstate(all="ignore"):
-        steps = (np.abs(np.subtract(values[lag:], values[:-lag], dtype=float)) for lag in (1, _NEAR_LAG))
-        near, far = (np.fmax(step, 0.0, out=step).sum(axis=0) for step in steps)
+        steps = (np.abs(np.subtract(runs[:, lag:], runs[:, :-lag], dtype=float)) for lag in (1, _NEAR_LAG))
+        near, far = (np.fmax(step, 0.0, out=step).sum(axis=(0, 1)) / step.shape[1] for step in steps)
     return np.flatnonzero(near < (1 - _STRONG / 3) * far)
 
 
@@ -127,15 +128,17 @@ def _sort_keys(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _without_lags(table: Table, rows: np.ndarray, serial: np.ndarray) -> list[Hashable]:
     """The names of the serial columns whose past is not in the table too, if they are two or more."""
-    cells = np.nan_to_num(table.select(serial).numbers(rows)).T
-    start = {column[_LONGEST_LAG:-_LONGEST_LAG].tobytes(): position for position, column in enumerate(cells)}
-    lagged = set()
-    for position, column in enumerate(cells):
-        for lag in range(1, _LONGEST_LAG + 1):
-            later = column[_LONGEST_LAG + lag : len(column) - _LONGEST_LAG + lag]
-            if (source := start.get(later.tobytes())) is not None:
-                lagged |= {position, source}
-    names = [table.names[column] for position, column in enumerate(serial) if position not in lagged]
+    part, lagged = table.select(serial), np.zeros(len(serial), dtype=bool)
+    for lag in range(1, _LONGEST_LAG + 1):
+        places = np.arange(lag, len(rows), 1 + len(rows) // (_N_RUNS * _RUN_ROWS))
+        now, before = part.numbers(rows[places]), part.numbers(rows[places - lag])
+        for column in range(len(serial)):
+            # Not in every row, since a lag starts afresh with each series, and after each gap.
+            past, changed = before[:, [column]], np.abs(now[:, column] - before[:, column]) > 0
+            holds_past = (now[changed] == past[changed]).sum(axis=0) > _MOST_OF * changed.sum()
+            lagged |= holds_past
+            lagged[column] |= holds_past.any()
+    names = [table.names[column] for column in serial[~lagged]]
     return names if len(names) > 1 else []
 
 

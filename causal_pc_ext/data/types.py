@@ -1,6 +1,7 @@
 """The type of each column: declared, inferred and checked."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
@@ -19,7 +20,7 @@ Types = Mapping[Hashable, str] | Sequence[str | None] | None
 
 _FEW_VALUES = 10  # whole numbers with no more values than this are codes
 _MOST_CODES = 20  # and so are those with up to this many, if no continuous column bears on them
-_FIRST_ROWS = 2000
+_ENOUGH_ROWS = 2000
 _CHANCE = 1e-6  # a p-value
 
 
@@ -71,10 +72,8 @@ def infer_types(
         like_codes = coding.whole & (levels <= len(values) / 2) & _values_recur(coding, open_)
         categorical = np.isin(kinds, CATEGORICAL) | (levels == 2) | (like_codes & (levels <= _FEW_VALUES))
         widened = categorical | (like_codes & (levels <= _MOST_CODES))
-        if categorical.any() and widened[varies].all():
-            categorical = widened
-        elif categorical.any() and (widened != categorical).any():
-            categorical |= _among_categories(values, coding, categorical, widened)
+        if categorical.any() and (widened != categorical).any():
+            categorical |= _among_categories(values, coding, categorical, widened | ~varies)
     else:
         categorical = levels > 0
     kinds = np.where(open_, np.where(categorical, "nominal", "continuous"), kinds)
@@ -84,26 +83,33 @@ def infer_types(
 def _among_categories(
     values: np.ndarray, coding: Coding, categorical: np.ndarray, coded: np.ndarray
 ) -> np.ndarray:
-    """The coded columns in networks of related columns that hold a category, and nothing continuous."""
-    head = np.array(values[:_FIRST_ROWS].T, dtype=float, order="C")
+    """The coded columns that are linked to a category, and to nothing continuous, by chains of relations."""
+    rows = slice(None, None, -(-len(values) // _ENOUGH_ROWS))
+    sample = np.array(values[rows].T, dtype=float, order="C")
     with np.errstate(all="ignore"):
-        head -= (np.nansum(head, axis=1) / (head == head).sum(axis=1))[:, None]
-        head = np.nan_to_num(
-            head / np.sqrt(np.nansum(head**2, axis=1) / head.shape[1])[:, None], posinf=0, neginf=0
-        )
-    found = np.zeros(len(coded), dtype=bool)
-    for start in np.flatnonzero(coded & ~categorical).tolist():
+        sample -= (np.nansum(sample, axis=1) / (sample == sample).sum(axis=1))[:, None]
+        sample /= np.sqrt(np.nansum(sample**2, axis=1) / sample.shape[1])[:, None]
+    sample[~np.isfinite(sample)] = 0.0
+
+    @cache
+    def related_to(column: int) -> list[int]:
+        chi2 = sample.shape[1] * explained_shares(coding.codes[column, rows], coding.levels[column], sample)
+        return np.flatnonzero(chi2 > special.chdtri(coding.levels[column] - 1, _CHANCE)).tolist()
+
+    def is_among_categories(start: int) -> bool:
         network = [start]
         for column in network:
-            chi2 = head.shape[1] * explained_shares(
-                coding.codes[column, :_FIRST_ROWS], coding.levels[column], head
-            )
-            related = np.flatnonzero(chi2 > special.chdtri(coding.levels[column] - 1, _CHANCE))
-            if found[start] or not coded[related].all():
+            if not coded[related_to(column)].all():
+                return False
+            network += [other for other in related_to(column) if other not in network]
+            if coded.all() and categorical[network].any():
                 break
-            network += [other for other in related.tolist() if other not in network]
-        else:
-            found[network] = categorical[network].any()
+        # A column that is related to nothing has no edge either way, and goes with the table.
+        return bool(categorical[network].any() if len(network) > 1 else coded.all())
+
+    found = np.zeros(len(coded), dtype=bool)
+    for start in np.flatnonzero(coded & ~categorical & (coding.levels > 0)).tolist():
+        found[start] = is_among_categories(start)
     return found
 
 

@@ -27,9 +27,7 @@ def restore_edges(skeleton: Skeleton, runner: Runner, rules: Rules, alpha: float
     suspect = ~skeleton.present & (skeleton.marginal_log_p < clear)
     if rules.constraints is not None:
         suspect &= rules.constraints.allow(skeleton.pairs)
-    if (
-        skeleton.abridged.any()
-    ):  # where the search could not finish, a separation gets the benefit of the doubt
+    if skeleton.abridged.any():
         suspect &= ~np.isin(skeleton.pairs, skeleton.pairs[skeleton.abridged]).any(axis=1)
     unfounded = np.column_stack((suspect, suspect))
     while True:
@@ -41,18 +39,18 @@ def restore_edges(skeleton: Skeleton, runner: Runner, rules: Rules, alpha: float
         in_group = np.zeros((skeleton.n_nodes, skeleton.n_nodes), dtype=bool)
         in_group[y, member] = True
         found, abridged = retest(runner, rules, skeleton.edges, np.column_stack((y, member)), clear, in_group)
-        founded = found.set_size != NOT_SEPARATED
+        founded = (found.set_size != NOT_SEPARATED) | abridged  # too many sets: the benefit of the doubt
         unfounded[rows[founded], ends[founded]] = False
         # A group that lost a member has more sets from outside it now, and is tried again.
         settled = set(y[founded].tolist())
         for entry in np.flatnonzero(~founded).tolist():  # the strongest first
             row = int(rows[entry])
-            if y[entry] not in settled and row not in skeleton.alibis:
+            if y[entry] not in settled:
                 settled.update(skeleton.pairs[row].tolist())
                 given = skeleton.sets[row, : skeleton.set_size[row]]
                 skeleton.alibis[row] = Alibi(y[entry], member[entry], given, given[in_group[y[entry], given]])
                 skeleton.present[row], skeleton.set_size[row] = True, NOT_SEPARATED
-                skeleton.log_p[row], skeleton.abridged[row] = found.log_p[entry], abridged[entry]
+                skeleton.log_p[row] = found.log_p[entry]
                 unfounded[row] = False
 
 

@@ -77,9 +77,8 @@ def collider_evidence(
     for _ in runner.run(_survey, walk, survey, len(rows), "Colliders", sequential=False):
         pass
 
-    for pair in np.flatnonzero(
-        np.isin(rows, list(skeleton.imputed))
-    ):  # the test itself is misled about these
+    # The test itself is misled about the pairs that only completed tables separate.
+    for pair in np.flatnonzero(np.isin(rows, list(skeleton.imputed))):
         own, row = np.arange(first[pair], first[pair + 1]), rows[pair]
         side = np.where(np.isin(middle[own], skeleton.sets[row, : set_size[pair]]), _WITH, _WITHOUT)
         best[own, side] = skeleton.log_p[row]

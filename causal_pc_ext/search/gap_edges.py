@@ -97,13 +97,19 @@ def _pooled(
 
 
 def _suspects(skeleton: Skeleton, rules: Rules, follows: Follows, n_rows: int) -> np.ndarray:
-    """The rows of the weak edges at which the gaps of an end, or of a neighbour, follow a common neighbour."""
+    """The rows of the weak edges at which the gaps of an end, or of a neighbour, could follow a common effect.
+
+    That is a neighbour of one end. The other may be joined to a near copy of it instead, so it need only depend on it.
+    """
     rows = np.flatnonzero(skeleton.present & ~skeleton.no_evidence)
-    x, y = skeleton.pairs[rows].T
-    adjacent, share = marks_of(skeleton.n_nodes, skeleton.pairs[rows]), np.zeros(len(rows))
+    (x, y), share = skeleton.pairs[rows].T, np.zeros(len(rows))
+    adjacent = marks_of(skeleton.n_nodes, skeleton.pairs[rows])
+    dependent = marks_of(skeleton.n_nodes, skeleton.pairs[skeleton.set_size != 0])
     for node, others in follows.items():
-        near, effects = np.flatnonzero(adjacent[node, x] | adjacent[node, y]), adjacent[:, list(others)]
-        share[near] += ((effects[x[near]] & effects[y[near]]) * list(others.values())).max(axis=1)
+        near = np.flatnonzero(adjacent[node, x] | adjacent[node, y])
+        at_x, at_y = np.ix_(x[near], list(others)), np.ix_(y[near], list(others))
+        effects = dependent[at_x] & dependent[at_y] & (adjacent[at_x] | adjacent[at_y])
+        share[near] += (effects * list(others.values())).max(axis=1)
     # The correlation that gaps make stays well below the share of them that the common effect explains.
     suspect = -2 * np.nan_to_num(skeleton.log_p[rows], neginf=_LOG_EPSILON) < n_rows * share**2 / 2
     if rules.constraints is not None:

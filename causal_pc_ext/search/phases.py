@@ -50,8 +50,8 @@ class Search:
         rules = Rules(self.problem.screened.determinism, self.max_k, known, no_parent)
         skeleton = find_skeleton(self.runner, rules, alpha, method)
         if method == "ordered":  # the others are as published
-            remove_gap_edges(skeleton, self.runner, rules, alpha, self.problem)
             restore_edges(skeleton, self.runner, rules, alpha)
+            remove_gap_edges(skeleton, self.runner, rules, alpha, self.problem)
         return skeleton, np.concatenate((skeleton.edges, self._edges_of_unsearched()))
 
     def adopted(

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..graph.pdag import marks_of, neighbour_lists
+from ..graph.blocks import edge_blocks
+from ..graph.pdag import NeighbourLists, marks_of, neighbour_lists
 from .levels import NOT_SEPARATED, NOTHING_BARRED, Findings, Level, sweep
 from .runner import Runner
 from .schedule import has_room
@@ -21,28 +22,42 @@ def retest(
     """Try the subsets of each pair's neighbours. Also says for which pairs they were too many to try all."""
     n_nodes, m = len(rules.determinism.tolerance), len(pairs)
     lists, usable = neighbour_lists(n_nodes, edges), marks_of(n_nodes, edges)
-    degree = np.diff(lists.start)
     if rules.no_parent is not None:
         usable &= ~rules.no_parent
-        degree = usable.sum(axis=1)
-    depth = int(degree[pairs].max()) if rules.max_k is None else min(int(degree[pairs].max()), rules.max_k)
-    found = Findings.none(m, depth)
-    abridged, stays, block = np.zeros(m, dtype=bool), np.ones(m, dtype=bool), np.full(m, ANY_BLOCK)
-    choices = degree[pairs]
+    block, confined, choices = _confine(lists, edges, pairs, usable)
+    depth = int(choices.max()) if rules.max_k is None else min(int(choices.max()), rules.max_k)
+    found, abridged, stays = Findings.none(m, depth), np.zeros(m, dtype=bool), np.ones(m, dtype=bool)
     for size in range(depth + 1):
-        due = (choices >= size) & (found.set_size == NOT_SEPARATED)[:, None]
-        if size and (crowded := due & ~has_room(choices, size)).any():
-            usable[pairs[crowded]], choices[crowded] = False, 0
-            abridged |= crowded.any(axis=1)
-            due ^= crowded
-        queue = np.flatnonzero(due[:, 0] | due[:, 1])
+        due = (choices >= size) & (found.set_size == NOT_SEPARATED)
+        abridged |= due & ~has_room(choices, size)
+        queue = np.flatnonzero(due & ~abridged)
         if len(queue) == 0:
             break
         level = Level(
             size, size, log_alpha, queue, pairs, found, stays, block, usable, barred, rules.determinism
         )
-        for _ in runner.run(
-            sweep, new_walk(lists, usable, size), level, len(queue), "Second look", sequential=False
-        ):
+        walk = new_walk(lists, usable, size, confined)
+        for _ in runner.run(sweep, walk, level, len(queue), "Second look", sequential=False):
             pass
     return found, abridged
+
+
+def _confine(
+    lists: NeighbourLists, edges: np.ndarray, pairs: np.ndarray, usable: np.ndarray
+) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
+    """Each pair's block, as if it were an edge; the hubs' confinement; and each pair's larger pool of neighbours."""
+    n_nodes, joined = len(usable), np.concatenate((edges, pairs))
+    owner = np.repeat(np.arange(n_nodes), np.diff(lists.start))
+    counts = usable[owner, lists.node]
+    choices = np.bincount(owner[counts], minlength=n_nodes)[pairs]
+    crowded = ~has_room(choices, n_nodes)
+    if not crowded.any():
+        return np.full(len(pairs), ANY_BLOCK), None, choices.max(axis=1)
+    blocks = edge_blocks(neighbour_lists(n_nodes, joined), joined)
+    pools, own = (
+        np.sort((owner * n_nodes + blocks[lists.edge])[counts]),
+        pairs * n_nodes + blocks[len(edges) :, None],
+    )
+    choices = np.where(crowded, pools.searchsorted(own, "right") - pools.searchsorted(own), choices)
+    confined = np.where(np.isin(owner, pairs[crowded]), blocks[lists.edge], ANY_BLOCK)
+    return blocks[len(edges) :], confined, choices.max(axis=1)

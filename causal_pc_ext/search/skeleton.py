@@ -83,6 +83,7 @@ class Skeleton:
         self.sets[row, : len(given)], self.set_size[row], self.log_p[row] = given, len(given), log_p
         self.present[row] = self.abridged[row] = False
         self.imputed.add(row)
+        self.alibis.pop(row, None)
 
 
 def find_skeleton(runner: Runner, rules: Rules, alpha: float, method: str) -> Skeleton:
@@ -98,9 +99,8 @@ def find_skeleton(runner: Runner, rules: Rules, alpha: float, method: str) -> Sk
         x, y = pairs.T
         required = constraints.required[x, y] | constraints.required[y, x]
         allowed = constraints.allow(pairs)
-    if (
-        method == "ordered" and no_marginal_test.any()
-    ):  # a set that holds both ends of such a pair is untestable too
+    # A set that holds both ends of an untestable pair is untestable too.
+    if method == "ordered" and no_marginal_test.any():
         no_parent = marks_of(n_nodes, pairs[no_marginal_test]) | (False if no_parent is None else no_parent)
     schedule = Schedule(n_nodes, max_k, bounded=method == "ordered")
     while True:

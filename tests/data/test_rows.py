@@ -77,3 +77,24 @@ def test_repeated_rows_are_told_from_coarse_values():
     coarse = (frame[["a", "c"]] * 2).round() / 2 + 0.25
     assert coarse.duplicated().mean() > 0.8
     assert edge_set(cpx.discover(coarse)) == pairs("a c")
+
+
+def test_lags_are_recognised_in_a_panel_and_after_gaps():
+    panel = series().set_axis(pd.MultiIndex.from_product([range(20), DAYS[:30]]))
+    gappy = series().set_axis(DAYS).mask(np.random.default_rng(0).random((600, 4)) < 0.02)
+    for now, before in ((panel, panel.groupby(level=0).shift()), (gappy, gappy.shift())):
+        assert pairs("a0 a") <= edge_set(cpx.discover(now.join(before.add_suffix("0")).dropna()))
+
+
+def test_series_that_start_late_are_noticed():
+    frame = series(0.9)
+    frame.iloc[:300, 1:] = np.nan
+    with pytest.warns(cpx.DataWarning, match="rows are alike"):
+        cpx.discover(frame)
+    with pytest.raises(cpx.DataError, match="time series"):
+        cpx.discover(frame.set_axis(DAYS))
+
+
+def test_the_sorted_waves_of_a_survey_are_no_time_series():
+    frame = sample("chain_2000").sort_values("b")
+    assert edge_set(cpx.discover(frame.set_axis(DAYS[np.arange(2000) % 3]))) == pairs("a b", "b c")

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from truth import edge_set, everything, is_cpdag, marks, pairs, quietly, sample
+from truth import edge_set, everything, is_cpdag, marks, oracle, pairs, quietly, sample
 
 import causal_pc_ext as cpx
 
@@ -71,3 +71,17 @@ def test_a_restored_edge_keeps_its_collider():
     frame["y"] = pd.cut(frame.y + frame.w, 3, labels=list("lmh")).astype(str)
     edges = cpx.discover(frame.assign(w=frame.w > 0)).edges
     assert sorted(edges.source[edges.directed & (edges.target == "y")]) == ["region", "w"]
+
+
+def test_an_oracle_gets_no_edge_restored_at_a_hub():
+    dag = np.zeros((28, 28), dtype=bool)
+    dag[[7, 2, 2, 2, 2, 2, 4, 4, 6, 6, 0, 5], [3, 6, 0, 5, 3, 1, 6, 0, 3, 1, 5, 3]] = dag[3, 8:] = True
+    found = marks(cpx.discover(np.zeros((10, 28)), 0.01, oracle(dag)))
+    assert np.array_equal(found | found.T, dag | dag.T)
+
+
+def test_a_hub_gets_its_edge_back():
+    frame = sample("near_copies")
+    effects = frame[["y"]].to_numpy() + 2 * np.random.default_rng(0).standard_normal((len(frame), 20))
+    result = cpx.discover(frame.join(pd.DataFrame(effects).add_prefix("e")), 0.001)
+    assert len(neighbours(result, "y") & {"x0", "x1", "x2", "x3"}) == 1

@@ -108,3 +108,20 @@ def test_an_untestable_edge_looks_different(never_together):
     shares = consensus.edges.set_index(["source", "target"])[["frequency", "untestable"]]
     assert shares.loc["a", "b"].tolist() == [0, 1]
     assert shares.loc["a", "u"].tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("original", ["b", "c"])
+def test_a_near_copy_does_not_bring_the_false_edge_back(original):
+    false = 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        a, b, c, jitter = rng.standard_normal((4, 2000))
+        frame = pd.DataFrame({"a": a, "b": b, "c": a + b + c})
+        frame["twin"] = frame[original] + 0.05 * jitter
+        frame["a"] = frame.a.mask((frame.c > 0) & (rng.random(2000) < 0.9))
+        false += bool(edge_set(cpx.discover(frame)) & pairs("a b", "a twin" if original == "b" else "a b"))
+    assert false <= 1
+
+
+def test_draws_that_disagree_wildly_are_no_evidence():
+    assert np.isnan(pooled_log_p(np.array([-1.0, -80, -3, -150, -40]), 1.0))
