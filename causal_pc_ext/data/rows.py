@@ -51,6 +51,9 @@ def _serial_in_time(table: Table, index: pd.Index) -> list[Hashable]:
     if not times:
         return []
     series = [pd.factorize(level)[0] for level in levels if level.inferred_type not in _TIME_KINDS]
+    per_time = np.bincount(times[0] + 1)[1:]
+    if not series and len(per_time) > _NEAR_LAG and np.ptp(per_time) == 0:
+        series = [pd.Series(times[0]).groupby(times[0]).cumcount()]  # the same units, at each time
     rng = np.random.default_rng(0)
     order = np.lexsort([rng.permutation(len(index)), *times[::-1], *series])[_middle(table)]
     ranks, advances = _ranks(table, order), np.diff(np.array(times)[:, order]).any(axis=0)
@@ -63,20 +66,19 @@ def _serial_in_time(table: Table, index: pd.Index) -> list[Hashable]:
 
 def _serial_in_order(table: Table) -> list[Hashable]:
     """The columns in which a row is much more like the next one than like one a little further on."""
-    length = min(_RUN_ROWS, table.n_rows)
-    starts = np.linspace(0, table.n_rows - length, min(_N_RUNS, table.n_rows // length)).astype(int)
-    suspects = _changing_slowly(np.array([table.numbers(slice(start, start + length)) for start in starts]))
+    suspects = _changing_slowly(table, _N_RUNS)
     rows, part = _middle(table), table.select(suspects)
-    if len(suspects) < 2 or len(_changing_slowly(part.numbers(rows)[None])) < 2:
+    if len(suspects) < 2 or len(_changing_slowly(part, 4 * _N_RUNS)) < 2:
         return []
     is_key, block = _sort_keys(table.numbers(rows))
-    ranks, within = _ranks(part, rows), block[_NEAR_LAG:] == block[:-_NEAR_LAG]
+    lag = _NEAR_LAG if is_key.any() else _far_lag(table)
+    ranks, within = _ranks(part, rows), block[lag:] == block[:-lag]
     if is_key.any():
         # Within a small block, what follows a further key changes as slowly as the key does.
         keys = np.nan_to_num(_ranks(table.select(np.flatnonzero(is_key)), rows))
         slopes = np.linalg.lstsq(np.diff(keys, axis=0), np.nan_to_num(np.diff(ranks, axis=0)))[0]
         ranks = ranks - keys @ slopes * (part.types != "nominal")
-    near, far = _steps(part, ranks, 1)[: len(within)], _steps(part, ranks, _NEAR_LAG)
+    near, far = _steps(part, ranks, 1)[: len(within)], _steps(part, ranks, lag)
     likeness, error = _likeness(near[within], far[within])
     serial = ~is_key[suspects] & (likeness > np.maximum(_STRONG, _CLEAR * error))
     return _without_lags(table, np.arange(table.n_rows)[rows], suspects[serial])
@@ -87,12 +89,22 @@ def _middle(table: Table) -> slice:
     return slice(start, start + _MOST_ROWS)
 
 
-def _changing_slowly(runs: np.ndarray) -> np.ndarray:
-    """A quick, generous screen of some (runs, rows, columns), without ranks."""
-    with np.errstate(all="ignore"):
-        steps = (np.abs(np.subtract(runs[:, lag:], runs[:, :-lag], dtype=float)) for lag in (1, _NEAR_LAG))
-        near, far = (np.fmax(step, 0.0, out=step).sum(axis=(0, 1)) / step.shape[1] for step in steps)
-    return np.flatnonzero(near < (1 - _STRONG / 3) * far)
+def _far_lag(table: Table) -> int:
+    """Beyond a cluster, and yet near enough for an order by some column that is not in the table."""
+    return max(_NEAR_LAG, min(table.n_rows, _MOST_ROWS) // 16)
+
+
+def _changing_slowly(table: Table, n_runs: int) -> np.ndarray:
+    """A quick, generous screen on a few runs of rows, without ranks."""
+    lag, change = _far_lag(table), np.zeros((2, len(table)))
+    length = min(_RUN_ROWS, table.n_rows - lag)
+    if length <= 0:
+        return np.empty(0, dtype=np.int64)
+    for start in np.linspace(0, table.n_rows - lag - length, min(n_runs, table.n_rows // length)).astype(int):
+        here, *later = (table.numbers(slice(start + shift, start + shift + length)) for shift in (0, 1, lag))
+        with np.errstate(all="ignore"):
+            change += np.fmax(np.abs(np.subtract(later, here, dtype=float)), 0.0).sum(axis=1)
+    return np.flatnonzero(change[0] < (1 - _STRONG / 3) * change[1])
 
 
 def _ranks(table: Table, rows: np.ndarray | slice) -> np.ndarray:

@@ -18,13 +18,13 @@ from .runner import Runner
 from .skeleton import Alibi, Rules, Skeleton
 
 # A weaker dependence is more often the echo of some other edge that was lost by chance.
-_CLEAR = 1e-6
+_CLEAR = 1e-4
 
 
 def restore_edges(skeleton: Skeleton, runner: Runner, rules: Rules, alpha: float) -> None:
     """Give each unfounded group its strongest edge back, in place."""
-    clear = math.log(min(alpha, _CLEAR))
-    suspect = ~skeleton.present & (skeleton.marginal_log_p < clear)
+    log_alpha, clear = math.log(alpha), math.log(min(alpha, _CLEAR))
+    suspect = ~skeleton.present & (skeleton.marginal_log_p < log_alpha)
     if rules.constraints is not None:
         suspect &= rules.constraints.allow(skeleton.pairs)
     if skeleton.abridged.any():
@@ -38,14 +38,18 @@ def restore_edges(skeleton: Skeleton, runner: Runner, rules: Rules, alpha: float
         y, member = skeleton.pairs[rows, ends], skeleton.pairs[rows, 1 - ends]
         in_group = np.zeros((skeleton.n_nodes, skeleton.n_nodes), dtype=bool)
         in_group[y, member] = True
-        found, abridged = retest(runner, rules, skeleton.edges, np.column_stack((y, member)), clear, in_group)
+        found, abridged = retest(
+            runner, rules, skeleton.edges, np.column_stack((y, member)), log_alpha, in_group
+        )
         founded = (found.set_size != NOT_SEPARATED) | abridged  # too many sets: the benefit of the doubt
         unfounded[rows[founded], ends[founded]] = False
         # A group that lost a member has more sets from outside it now, and is tried again.
         settled = set(y[founded].tolist())
         for entry in np.flatnonzero(~founded).tolist():  # the strongest first
             row = int(rows[entry])
-            if y[entry] not in settled:
+            if y[entry] not in settled and found.log_p[entry] > clear:
+                unfounded[row, ends[entry]] = False
+            elif y[entry] not in settled:
                 settled.update(skeleton.pairs[row].tolist())
                 given = skeleton.sets[row, : skeleton.set_size[row]]
                 skeleton.alibis[row] = Alibi(y[entry], member[entry], given, given[in_group[y[entry], given]])

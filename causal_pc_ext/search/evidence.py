@@ -10,7 +10,7 @@ from ..data.relations import Determinism, is_determined
 from ..graph.blocks import components
 from ..graph.pdag import marks_of, neighbour_lists
 from ..jit import inline_step, kernel
-from .levels import NOT_SEPARATED
+from .levels import NOT_SEPARATED, has_few_rows
 from .runner import NEXT, STOP, TESTS, Runner
 from .skeleton import Skeleton
 from .subsets import Walk, new_walk, next_subset, start_walk
@@ -135,7 +135,7 @@ def _survey(test: Any, walk: Walk, survey: Survey, cursor: np.ndarray, batch: in
         x, y = survey.triples[start, 0], survey.triples[start, 1]
         # The recorded set, and that set with each middle toggled, always count: it may be the only one.
         toggled, last_toggled = start - 1, stop if survey.depth >= 0 else start
-        size, n_subsets = -1, _MOST_SUBSETS
+        size, n_subsets, usual_rows = -1, _MOST_SUBSETS, 0
         while True:
             if toggled < last_toggled:
                 middle = survey.triples[toggled, 2] if toggled >= start else -1
@@ -155,8 +155,10 @@ def _survey(test: Any, walk: Walk, survey: Survey, cursor: np.ndarray, batch: in
             cursor[TESTS] += 1
             floor = _least_rival(survey, start, stop, given)
             outcome = evaluate(test, x, y, given, floor)
+            usual_rows = usual_rows or outcome.rows  # those of the recorded set, which comes first
             if (
                 outcome.df >= 0
+                and not has_few_rows(outcome.rows, usual_rows)
                 and outcome.log_p >= floor
                 and not is_determined(survey.determinism, x, y, given, walk.scratch)
             ):

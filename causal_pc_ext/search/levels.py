@@ -11,6 +11,7 @@ from .runner import NEXT, PAUSED, STOP, TESTS
 from .subsets import Walk, next_subset, start_walk
 
 NOT_SEPARATED = -1
+_PLAIN_LOG_P = -30.0  # a third of so strong a correlation is still significant
 NOTHING_BARRED = np.zeros((0, 0), dtype=bool)
 
 
@@ -23,12 +24,13 @@ class Findings(NamedTuple):
     sets: np.ndarray  # (pairs, at least the largest size)
     set_size: np.ndarray  # `best_size` if the best set separates the pair, or else NOT_SEPARATED
     untested: np.ndarray  # the number of tests that could not be computed
+    rows: np.ndarray  # of its marginal test; 0 lets a test on however few rows separate it
 
     @classmethod
     def none(cls, n_pairs: int, depth: int = 4) -> "Findings":
-        best_size, untested = np.zeros((2, n_pairs), dtype=np.int64)
+        best_size, untested, rows = np.zeros((3, n_pairs), dtype=np.int64)
         sets, set_size = np.zeros((n_pairs, depth), dtype=np.int32), np.full(n_pairs, NOT_SEPARATED)
-        return cls(np.full(n_pairs, -np.inf), np.zeros(n_pairs), best_size, sets, set_size, untested)
+        return cls(np.full(n_pairs, -np.inf), np.zeros(n_pairs), best_size, sets, set_size, untested, rows)
 
 
 class Level(NamedTuple):
@@ -63,17 +65,24 @@ def sweep(test: Any, walk: Walk, level: Level, cursor: np.ndarray, batch: int) -
                 return
             if not next_subset(walk, x, y, n_drawn):
                 break
-            if _is_kept_already(given, n_drawn) or _is_barred(level, first, given):
+            if _is_kept_already(given, n_drawn) or _any_of(level.barred, first, given):
                 continue
             cursor[TESTS] += 1
             outcome = evaluate(test, x, y, given, found.log_p[row])
             if outcome.df >= 0 and outcome.log_p < found.log_p[row]:
                 continue
-            if outcome.df < 0 or is_determined(level.determinism, x, y, given, walk.scratch):
+            is_blind = outcome.df < 0 or _is_underpowered(outcome.rows, found.rows[row], found.log_p[row])
+            # In a second look, a set that determines an end counts only if it has an edge to the other.
+            is_blind |= (
+                outcome.df == 0 and len(level.barred) > 0 and not _any_of(level.adjacent, first, given)
+            )
+            if is_blind or is_determined(level.determinism, x, y, given, walk.scratch):
                 found.untested[row] += 1
                 continue
             found.log_p[row], found.strength[row] = outcome.log_p, outcome.statistic / max(outcome.df, 1.0)
             found.best_size[row] = level.size
+            if level.size == 0:
+                found.rows[row] = outcome.rows
             for i in range(level.size):
                 found.sets[row, i] = given[i]
             if outcome.log_p > level.log_alpha:
@@ -85,6 +94,18 @@ def sweep(test: Any, walk: Walk, level: Level, cursor: np.ndarray, batch: int) -
 
 
 @inline_step
+def has_few_rows(rows: int, usual_rows: int) -> bool:
+    """Whether a column that is seldom observed takes most of a pair's rows away."""
+    return 0 < 4 * rows < usual_rows
+
+
+@inline_step
+def _is_underpowered(rows: int, usual_rows: int, log_p: float) -> bool:
+    """Whether the dependence found so far would fade on these rows, whatever is given."""
+    return has_few_rows(rows, usual_rows) and log_p * rows / usual_rows > _PLAIN_LOG_P
+
+
+@inline_step
 def _is_kept_already(given: np.ndarray, n_drawn: int) -> bool:
     repeated = False
     for i in range(n_drawn, len(given)):
@@ -93,8 +114,8 @@ def _is_kept_already(given: np.ndarray, n_drawn: int) -> bool:
 
 
 @inline_step
-def _is_barred(level: Level, node: int, given: np.ndarray) -> bool:
-    barred = False
-    for i in range(len(given) if len(level.barred) else 0):
-        barred |= level.barred[node, given[i]]
-    return barred
+def _any_of(marked: np.ndarray, node: int, given: np.ndarray) -> bool:
+    found = False
+    for i in range(len(given) if len(marked) else 0):
+        found |= marked[node, given[i]]
+    return found

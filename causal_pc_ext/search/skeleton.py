@@ -99,6 +99,7 @@ def find_skeleton(runner: Runner, rules: Rules, alpha: float, method: str) -> Sk
         x, y = pairs.T
         required = constraints.required[x, y] | constraints.required[y, x]
         allowed = constraints.allow(pairs)
+    found.rows[:] *= method == "ordered"
     # A set that holds both ends of an untestable pair is untestable too.
     if method == "ordered" and no_marginal_test.any():
         no_parent = marks_of(n_nodes, pairs[no_marginal_test]) | (False if no_parent is None else no_parent)
@@ -237,7 +238,9 @@ def marginal_tests(
     for _ in runner.run(sweep, walk, level, m, "Skeleton, sets of 0", sequential=False):
         pass
     order = _strongest_first(np.where(found.untested > 0, 0.0, found.log_p), found.strength)
-    sorted_ = {name: getattr(found, name)[order] for name in ("log_p", "strength", "set_size", "untested")}
+    sorted_ = {
+        name: getattr(found, name)[order] for name in ("log_p", "strength", "set_size", "untested", "rows")
+    }
     return pairs.take(order, axis=0), found._replace(**sorted_)
 
 

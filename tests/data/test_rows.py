@@ -98,3 +98,10 @@ def test_series_that_start_late_are_noticed():
 def test_the_sorted_waves_of_a_survey_are_no_time_series():
     frame = sample("chain_2000").sort_values("b")
     assert edge_set(cpx.discover(frame.set_axis(DAYS[np.arange(2000) % 3]))) == pairs("a b", "b c")
+
+
+def test_large_clusters_and_a_panel_in_order_of_dates_are_noticed():
+    with pytest.warns(cpx.DataWarning, match="groups="):
+        cpx.discover(series(0) + 1.5 * series(0, 20).loc[np.arange(600) // 30].to_numpy())
+    with pytest.raises(cpx.DataError, match="time series"):
+        cpx.discover(series().set_axis(np.tile(DAYS[:100], 6)).sort_index(kind="stable"))

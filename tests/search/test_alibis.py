@@ -85,3 +85,12 @@ def test_a_hub_gets_its_edge_back():
     effects = frame[["y"]].to_numpy() + 2 * np.random.default_rng(0).standard_normal((len(frame), 20))
     result = cpx.discover(frame.join(pd.DataFrame(effects).add_prefix("e")), 0.001)
     assert len(neighbours(result, "y") & {"x0", "x1", "x2", "x3"}) == 1
+
+
+def test_a_label_beside_its_dummies_keeps_its_effect():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        level, noise = rng.integers(4, size=1000), rng.standard_normal(1000)
+        frame = pd.DataFrame(level[:, None] == np.arange(4)).assign(label=np.array(list("abcd"))[level])
+        with quietly():
+            assert neighbours(cpx.discover(frame.assign(y=0.6 * (level == 0) + noise)), "y") & {0, "label"}

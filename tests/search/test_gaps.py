@@ -125,3 +125,21 @@ def test_a_near_copy_does_not_bring_the_false_edge_back(original):
 
 def test_draws_that_disagree_wildly_are_no_evidence():
     assert np.isnan(pooled_log_p(np.array([-1.0, -80, -3, -150, -40]), 1.0))
+
+
+@pytest.mark.parametrize("n_cells", [15, 40, 100])
+def test_a_seldom_measured_column_separates_nothing_by_its_few_rows(n_cells):
+    for seed in range(5):
+        a, b, c, d, lab = np.random.default_rng(seed).standard_normal((5, 2000))
+        c = c + (a + b) / 2
+        frame = pd.DataFrame({"a": a, "b": b, "c": c, "d": c / 2 + d, "lab": c + lab / 2})
+        frame.loc[n_cells:, "lab"] = np.nan
+        assert arrows(cpx.discover(frame, 0.001)) >= {"a c", "b c", "c d"}
+
+
+def test_a_seldom_measured_link_still_separates_where_its_rows_suffice():
+    chain = pd.DataFrame(
+        np.random.default_rng(0).standard_normal((3000, 3)).cumsum(axis=1), columns=list("abc")
+    )
+    chain.loc[500:, "b"] = np.nan
+    assert edge_set(cpx.discover(chain)) == pairs("a b", "b c")
