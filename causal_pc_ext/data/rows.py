@@ -100,10 +100,13 @@ def _changing_slowly(table: Table, n_runs: int) -> np.ndarray:
     length = min(_RUN_ROWS, table.n_rows - lag)
     if length <= 0:
         return np.empty(0, dtype=np.int64)
-    for start in np.linspace(0, table.n_rows - lag - length, min(n_runs, table.n_rows // length)).astype(int):
-        here, *later = (table.numbers(slice(start + shift, start + shift + length)) for shift in (0, 1, lag))
-        with np.errstate(all="ignore"):
-            change += np.fmax(np.abs(np.subtract(later, here, dtype=float)), 0.0).sum(axis=1)
+    values, last = table.source, table.n_rows - lag - length
+    assert values is not None
+    with np.errstate(all="ignore"):
+        for start in range(0, last + 1, max(last // (n_runs - 1), length)):
+            for total, shift in zip(change, (1, lag), strict=True):
+                steps = np.subtract(values[start + shift :][:length], values[start:][:length], dtype=float)
+                total += np.fmax(np.abs(steps, out=steps), 0.0, out=steps).sum(axis=0)[table.columns]
     return np.flatnonzero(change[0] < (1 - _STRONG / 3) * change[1])
 
 

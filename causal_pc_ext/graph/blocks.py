@@ -1,18 +1,28 @@
 """Connected components, and blocks. Every path between the two ends of an edge stays within that edge's block."""
 
 import numpy as np
-from scipy.sparse import coo_array, csgraph
 
 from ..jit import kernel
-from .pdag import NeighbourLists
+from .pdag import NeighbourLists, neighbour_lists
 
 
 def edge_blocks(lists: NeighbourLists, edges: np.ndarray) -> np.ndarray:
-    """A label for each edge's block, by Hopcroft and Tarjan's depth-first search."""
-    found, low, parent, visited, block = np.full((5, len(lists.start) - 1), -1)
-    _label_tree_edges(lists, lists.start.copy(), found, low, parent, visited, block)
-    a, b = edges.T
+    """A label for each edge's block."""
+    (found, _, _, _, block), (a, b) = _depth_first(lists), edges.T
     return block[np.where(found[a] > found[b], a, b)]
+
+
+def components(n_nodes: int, edges: np.ndarray) -> np.ndarray:
+    """A label for each node, which it shares with those that it is connected to."""
+    found, _, parent, visited, _ = _depth_first(neighbour_lists(n_nodes, edges))
+    return np.cumsum(parent[visited] < 0)[found]
+
+
+def _depth_first(lists: NeighbourLists) -> np.ndarray:
+    """Hopcroft and Tarjan's search."""
+    arrays = np.full((5, len(lists.start) - 1), -1)
+    _label_tree_edges(lists, lists.start.copy(), *arrays)
+    return arrays
 
 
 @kernel
@@ -48,9 +58,3 @@ def _label_tree_edges(
     for node in visited:
         if parent[node] >= 0:
             block[node] = node if low[node] >= found[parent[node]] else block[parent[node]]
-
-
-def components(n_nodes: int, edges: np.ndarray) -> np.ndarray:
-    """A label for each node, which it shares with those that it is connected to."""
-    links = coo_array((np.ones(len(edges)), tuple(edges.T)), shape=(n_nodes, n_nodes))
-    return csgraph.connected_components(links, directed=False)[1]

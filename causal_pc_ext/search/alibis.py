@@ -33,9 +33,12 @@ def restore_edges(skeleton: Skeleton, runner: Runner, rules: Rules, alpha: float
     while True:
         _strike_founded(skeleton.pairs, skeleton.sets, skeleton.set_size, skeleton.row_of, unfounded)
         rows, ends = np.divmod(np.flatnonzero(unfounded), 2)
+        y, member = skeleton.pairs[rows, ends], skeleton.pairs[rows, 1 - ends]
+        hopeless = np.bincount(y, skeleton.marginal_log_p[rows] < clear)[y] == 0
+        unfounded[rows[hopeless], ends[hopeless]] = False
+        rows, ends, y, member = (each[~hopeless] for each in (rows, ends, y, member))
         if len(rows) == 0:
             return
-        y, member = skeleton.pairs[rows, ends], skeleton.pairs[rows, 1 - ends]
         in_group = np.zeros((skeleton.n_nodes, skeleton.n_nodes), dtype=bool)
         in_group[y, member] = True
         found, abridged = retest(

@@ -10,7 +10,7 @@ from ..data.relations import Determinism, is_determined
 from ..graph.blocks import components
 from ..graph.pdag import marks_of, neighbour_lists
 from ..jit import inline_step, kernel
-from .levels import NOT_SEPARATED, has_few_rows
+from .levels import NOT_SEPARATED, any_of, has_few_rows
 from .runner import NEXT, STOP, TESTS, Runner
 from .skeleton import Skeleton
 from .subsets import Walk, new_walk, next_subset, start_walk
@@ -78,7 +78,7 @@ def collider_evidence(
         pass
 
     # The test itself is misled about the pairs that only completed tables separate.
-    for pair in np.flatnonzero(np.isin(rows, list(skeleton.imputed))):
+    for pair in np.flatnonzero(np.isin(rows, list(skeleton.imputed))) if skeleton.imputed else ():
         own, row = np.arange(first[pair], first[pair + 1]), rows[pair]
         side = np.where(np.isin(middle[own], skeleton.sets[row, : set_size[pair]]), _WITH, _WITHOUT)
         best[own, side] = skeleton.log_p[row]
@@ -100,8 +100,9 @@ def _stand_ins(skeleton: Skeleton, triples: np.ndarray) -> tuple[np.ndarray, np.
     """The variables that hid a restored edge would hide its colliders too."""
     barred, barred_row = [np.zeros(skeleton.n_nodes, dtype=bool)], np.zeros(len(triples), dtype=np.int64)
     for alibi in skeleton.alibis.values():
-        (x, y, middle), stand_ins = triples.T, np.isin(np.arange(skeleton.n_nodes), alibi.stand_ins)
-        for triple in np.flatnonzero((middle == alibi.effect) & ((x == alibi.member) | (y == alibi.member))):
+        stand_ins = np.bincount(alibi.stand_ins, minlength=skeleton.n_nodes) > 0
+        around = np.flatnonzero(triples[:, 2] == alibi.effect)
+        for triple in around[(triples[around] == alibi.member).any(axis=1)]:
             barred.append(barred[barred_row[triple]] | stand_ins)
             barred_row[triple] = len(barred) - 1
     return np.array(barred), barred_row
@@ -119,7 +120,8 @@ def _prior_log_odds(gap: np.ndarray, network: np.ndarray) -> np.ndarray:
 def _networks(skeleton: Skeleton) -> np.ndarray:
     """A label for each node. A chance edge is weak, and does not make one network of two."""
     return components(
-        skeleton.n_nodes, skeleton.pairs[skeleton.present & (skeleton.marginal_log_p < _NO_CHANCE)]
+        skeleton.n_nodes,
+        skeleton.pairs.compress(skeleton.present & (skeleton.marginal_log_p < _NO_CHANCE), axis=0),
     )
 
 
@@ -197,10 +199,8 @@ def _share(survey: Survey, start: int, stop: int, given: np.ndarray, log_p: floa
 
 @inline_step
 def _side(survey: Survey, triple: int, given: np.ndarray) -> int:
-    side = _WITHOUT
+    side, middle, row = _WITHOUT, survey.triples[triple, 2], survey.barred_row[triple]
     for member in given:
-        if survey.barred[survey.barred_row[triple], member]:
-            side = _IGNORED
-        elif member == survey.triples[triple, 2]:
-            side = max(side, _WITH)
-    return side
+        if member == middle:
+            side = _WITH
+    return _IGNORED if row > 0 and any_of(survey.barred, row, given) else side

@@ -15,6 +15,7 @@ from ..ci.base import Question
 from ..ci.imputation import Imputer, pooled_log_p
 from ..ci.missingness import gaps_follow
 from ..ci.problem import Problem
+from ..data.table import Table
 from ..graph.pdag import marks_of, neighbour_lists
 from .retests import retest
 from .runner import Runner
@@ -22,6 +23,7 @@ from .skeleton import Rules, Skeleton
 
 _FEWEST_TABLES, _ENOUGH_TABLES = 5, 20  # more are drawn while the pooled p-value is near alpha
 _MOST_DF = 40
+_SLACK = 6  # the gaps themselves weaken the correlations from which their harm is estimated
 _MOST_DRIVERS = 3  # of one column's gaps
 _MOST_PREDICTORS = 24
 _PLAINLY_INDEPENDENT = math.log(0.5)
@@ -37,7 +39,7 @@ def remove_gap_edges(
     """Remove them in place."""
     table, log_alpha = problem.screened.table, math.log(alpha)
     follows = gaps_follow(table) if problem.rebuild and table.missing.any() else {}
-    if not follows or len(rows := _suspects(skeleton, rules, follows, table.n_rows)) == 0:
+    if not follows or len(rows := _suspects(skeleton, rules, follows, table)) == 0:
         return
     around = np.unique(skeleton.edges[np.isin(skeleton.edges, skeleton.pairs[rows]).any(axis=1)]).tolist()
     nodes = np.unique([*around, *_drivers(follows, around)])
@@ -96,22 +98,28 @@ def _pooled(
                     yield row, log_p
 
 
-def _suspects(skeleton: Skeleton, rules: Rules, follows: Follows, n_rows: int) -> np.ndarray:
-    """The rows of the weak edges at which the gaps of an end, or of a neighbour, could follow a common effect.
+def _suspects(skeleton: Skeleton, rules: Rules, follows: Follows, table: Table) -> np.ndarray:
+    """The rows of the edges that the gaps of an end, or of a neighbour, could make by following a common effect.
 
-    That is a neighbour of one end. The other may be joined to a near copy of it instead, so it need only depend on it.
+    That is a neighbour of one end. The other may be joined to a near copy of it instead, so it need only depend on
+    it. The correlation that arises is about the product of their correlations with it, and of the share of the gaps
+    that it explains.
     """
     rows = np.flatnonzero(skeleton.present & ~skeleton.no_evidence)
-    (x, y), share = skeleton.pairs[rows].T, np.zeros(len(rows))
+    (x, y), most = skeleton.pairs[rows].T, np.zeros(len(rows))
     adjacent = marks_of(skeleton.n_nodes, skeleton.pairs[rows])
-    dependent = marks_of(skeleton.n_nodes, skeleton.pairs[skeleton.set_size != 0])
+    n_shared = table.n_rows - table.missing[skeleton.pairs].max(axis=1)
+    correlation = np.append(
+        np.sqrt(-np.expm1(2 * skeleton.marginal_log_p / n_shared)), 0.0
+    )  # the last for no row
     for node, others in follows.items():
         near = np.flatnonzero(adjacent[node, x] | adjacent[node, y])
         at_x, at_y = np.ix_(x[near], list(others)), np.ix_(y[near], list(others))
-        effects = dependent[at_x] & dependent[at_y] & (adjacent[at_x] | adjacent[at_y])
-        share[near] += (effects * list(others.values())).max(axis=1)
-    # The correlation that gaps make stays well below the share of them that the common effect explains.
-    suspect = -2 * np.nan_to_num(skeleton.log_p[rows], neginf=_LOG_EPSILON) < n_rows * share**2 / 2
+        through = _SLACK * correlation[skeleton.row_of[at_x]] * correlation[skeleton.row_of[at_y]]
+        most[near] += (
+            np.minimum(through, 0.7) * (adjacent[at_x] | adjacent[at_y]) * list(others.values())
+        ).max(axis=1)
+    suspect = -2 * np.nan_to_num(skeleton.log_p[rows], neginf=_LOG_EPSILON) < table.n_rows * most**2
     if rules.constraints is not None:
         suspect &= ~(rules.constraints.required[x, y] | rules.constraints.required[y, x])
     return rows[suspect]

@@ -65,7 +65,7 @@ def sweep(test: Any, walk: Walk, level: Level, cursor: np.ndarray, batch: int) -
                 return
             if not next_subset(walk, x, y, n_drawn):
                 break
-            if _is_kept_already(given, n_drawn) or _any_of(level.barred, first, given):
+            if _is_kept_already(given, n_drawn) or any_of(level.barred, first, given):
                 continue
             cursor[TESTS] += 1
             outcome = evaluate(test, x, y, given, found.log_p[row])
@@ -73,9 +73,7 @@ def sweep(test: Any, walk: Walk, level: Level, cursor: np.ndarray, batch: int) -
                 continue
             is_blind = outcome.df < 0 or _is_underpowered(outcome.rows, found.rows[row], found.log_p[row])
             # In a second look, a set that determines an end counts only if it has an edge to the other.
-            is_blind |= (
-                outcome.df == 0 and len(level.barred) > 0 and not _any_of(level.adjacent, first, given)
-            )
+            is_blind |= outcome.df == 0 and len(level.barred) > 0 and not any_of(level.adjacent, first, given)
             if is_blind or is_determined(level.determinism, x, y, given, walk.scratch):
                 found.untested[row] += 1
                 continue
@@ -114,7 +112,7 @@ def _is_kept_already(given: np.ndarray, n_drawn: int) -> bool:
 
 
 @inline_step
-def _any_of(marked: np.ndarray, node: int, given: np.ndarray) -> bool:
+def any_of(marked: np.ndarray, node: int, given: np.ndarray) -> bool:
     found = False
     for i in range(len(given) if len(marked) else 0):
         found |= marked[node, given[i]]
