@@ -27,13 +27,14 @@ def restore_edges(skeleton: Skeleton, runner: Runner, rules: Rules, alpha: float
     suspect = ~skeleton.present & (skeleton.marginal_log_p < log_alpha)
     if rules.constraints is not None:
         suspect &= rules.constraints.allow(skeleton.pairs)
-    if skeleton.abridged.any():
+    if skeleton.abridged.any():  # a second search could not finish there either
         suspect &= ~np.isin(skeleton.pairs, skeleton.pairs[skeleton.abridged]).any(axis=1)
     unfounded = np.column_stack((suspect, suspect))
     while True:
         _strike_founded(skeleton.pairs, skeleton.sets, skeleton.set_size, skeleton.row_of, unfounded)
         rows, ends = np.divmod(np.flatnonzero(unfounded), 2)
         y, member = skeleton.pairs[rows, ends], skeleton.pairs[rows, 1 - ends]
+        # A group in which no member is clearly related to y needs no tests.
         hopeless = np.bincount(y, skeleton.marginal_log_p[rows] < clear)[y] == 0
         unfounded[rows[hopeless], ends[hopeless]] = False
         rows, ends, y, member = (each[~hopeless] for each in (rows, ends, y, member))

@@ -24,6 +24,7 @@ from .skeleton import Rules, Skeleton
 _FEWEST_TABLES, _ENOUGH_TABLES = 5, 20  # more are drawn while the pooled p-value is near alpha
 _MOST_DF = 40
 _SLACK = 6  # the gaps themselves weaken the correlations from which their harm is estimated
+_MOST_THROUGH = 0.7
 _MOST_DRIVERS = 3  # of one column's gaps
 _MOST_PREDICTORS = 24
 _PLAINLY_INDEPENDENT = math.log(0.5)
@@ -43,25 +44,12 @@ def remove_gap_edges(
         return
     around = np.unique(skeleton.edges[np.isin(skeleton.edges, skeleton.pairs[rows]).any(axis=1)]).tolist()
     nodes = np.unique([*around, *_drivers(follows, around)])
-    place = np.full(skeleton.n_nodes, -1)
-    place[nodes] = np.arange(len(nodes))
-    edges, pairs = (
-        place[skeleton.edges[np.isin(skeleton.edges, nodes).all(axis=1)]],
-        place[skeleton.pairs[rows]],
-    )
-    # Types stay as they were chosen, so that every completed table gets the same test.
-    types = problem.treatment.types[problem.column_of[nodes]]
-    part = replace(table.select(nodes), types=types, maybe_ordered=np.zeros(len(nodes), dtype=bool))
-    drivers = {
-        gappy: [int(place[other]) for other in _drivers(follows, [nodes[gappy]]) if place[other] >= 0]
-        for gappy in np.flatnonzero(part.missing).tolist()
-    }
-    imputer = Imputer(
-        part, _predictors(len(nodes), edges, drivers), marks_of(len(nodes), edges), problem.seed
-    )
+    # From here on, nodes are numbered by their place among these.
+    edges = nodes.searchsorted(skeleton.edges[np.isin(skeleton.edges, nodes).all(axis=1)])
+    pairs, imputer = nodes.searchsorted(skeleton.pairs[rows]), _imputer(problem, nodes, edges, follows)
 
     # One table is enough to find each pair's best set. Only that question is then put to the others.
-    first = Runner(problem.test_of(imputer.completed(drivers)), runner.n_jobs, runner.show_progress)
+    first = Runner(problem.test_of(imputer.completed(range(len(nodes)))), runner.n_jobs, runner.show_progress)
     found = retest(first, rules.select(nodes), edges, pairs, max(_PLAINLY_INDEPENDENT, log_alpha))[0]
     runner.n_tests += first.n_tests
     questions = {}
@@ -109,16 +97,14 @@ def _suspects(skeleton: Skeleton, rules: Rules, follows: Follows, table: Table) 
     (x, y), most = skeleton.pairs[rows].T, np.zeros(len(rows))
     adjacent = marks_of(skeleton.n_nodes, skeleton.pairs[rows])
     n_shared = table.n_rows - table.missing[skeleton.pairs].max(axis=1)
-    correlation = np.append(
-        np.sqrt(-np.expm1(2 * skeleton.marginal_log_p / n_shared)), 0.0
-    )  # the last for no row
+    # A pair with no row, -1, gets the 0 at the end.
+    correlation = np.append(np.sqrt(-np.expm1(2 * skeleton.marginal_log_p / n_shared)), 0.0)
     for node, others in follows.items():
         near = np.flatnonzero(adjacent[node, x] | adjacent[node, y])
         at_x, at_y = np.ix_(x[near], list(others)), np.ix_(y[near], list(others))
-        through = _SLACK * correlation[skeleton.row_of[at_x]] * correlation[skeleton.row_of[at_y]]
-        most[near] += (
-            np.minimum(through, 0.7) * (adjacent[at_x] | adjacent[at_y]) * list(others.values())
-        ).max(axis=1)
+        product = correlation[skeleton.row_of[at_x]] * correlation[skeleton.row_of[at_y]]
+        through = np.minimum(_SLACK * product, _MOST_THROUGH) * (adjacent[at_x] | adjacent[at_y])
+        most[near] += (through * list(others.values())).max(axis=1)
     suspect = -2 * np.nan_to_num(skeleton.log_p[rows], neginf=_LOG_EPSILON) < table.n_rows * most**2
     if rules.constraints is not None:
         suspect &= ~(rules.constraints.required[x, y] | rules.constraints.required[y, x])
@@ -129,13 +115,16 @@ def _drivers(follows: Follows, nodes: Iterable[int]) -> list[int]:
     return [other for node in nodes for other in islice(follows.get(node, ()), _MOST_DRIVERS)]
 
 
-def _predictors(n_nodes: int, edges: np.ndarray, drivers: dict[int, list[int]]) -> dict[int, list[int]]:
-    """What a column's gaps follow, its neighbours, and then theirs, by turns."""
-    start, nodes, _ = neighbour_lists(n_nodes, edges)
-    around = [part.tolist() for part in np.split(nodes, start[1:-1])]
-    chosen = {}
-    for node, followed in drivers.items():
-        further = chain.from_iterable(zip_longest(*(around[other] for other in around[node]), fillvalue=node))
-        distinct = dict.fromkeys(chain(followed, around[node], further))
-        chosen[node] = [other for other in distinct if other != node][:_MOST_PREDICTORS]
-    return chosen
+def _imputer(problem: Problem, nodes: np.ndarray, edges: np.ndarray, follows: Follows) -> Imputer:
+    """A column is predicted from what its gaps follow, from its neighbours, and then from theirs, by turns."""
+    # Types stay as they were chosen, so that every completed table gets the same test.
+    types, no = problem.treatment.types[problem.column_of[nodes]], np.zeros(len(nodes), dtype=bool)
+    part = replace(problem.screened.table.select(nodes), types=types, maybe_ordered=no)
+    start, listed, _ = neighbour_lists(len(nodes), edges)
+    around, predictors = [each.tolist() for each in np.split(listed, start[1:-1])], {}
+    for gappy in np.flatnonzero(part.missing).tolist():
+        followed = np.flatnonzero(np.isin(nodes, _drivers(follows, [nodes[gappy]]))).tolist()
+        further = chain.from_iterable(zip_longest(*(around[v] for v in around[gappy]), fillvalue=gappy))
+        distinct = dict.fromkeys(chain(followed, around[gappy], further))
+        predictors[gappy] = [other for other in distinct if other != gappy][:_MOST_PREDICTORS]
+    return Imputer(part, predictors, marks_of(len(nodes), edges), problem.seed)
