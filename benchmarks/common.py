@@ -60,8 +60,10 @@ def seconds(call, repeats=3):
 def in_new_process(setup, work, **environment):
     """The seconds that `work` takes, and the process's peak memory in GB."""
     code = (
-        f"import resource, time, numpy as np; {setup}\nstarted = time.perf_counter(); {work};"
-        "print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)"
+        f"import re, time, numpy as np; {setup}\nstarted = time.perf_counter(); {work};"
+        # Unlike getrusage, this does not count what the parent process once held.
+        "print(time.perf_counter() - started,"
+        "int(re.search(r'VmHWM:\\s*(\\d+)', open('/proc/self/status').read())[1]) / 1e6)"
     )
     printed = subprocess.check_output([sys.executable, "-c", code], env=os.environ | environment, text=True)
     return map(float, printed.split())

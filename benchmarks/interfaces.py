@@ -3,10 +3,11 @@
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 import numpy as np
 from causallearn.search.ConstraintBased.PC import pc
-from common import andrey_graph, array, main, seconds
+from common import andrey_graph, array, in_new_process, main, seconds
 
 import causal_pc_ext as cpx
 
@@ -87,5 +88,34 @@ def each_interface():
             }
 
 
+def large_files():
+    """`read_file` beside `pandas.read_csv` on clean files of about 100 MB. Ratios are ours over theirs: at most 2."""
+    tables = {
+        "numbers": lambda: cpx.simulate(60, 90_000).data,
+        "mixed": lambda: cpx.simulate(20, 600_000, kind="clinic").data,
+        "whole numbers": lambda: cpx.simulate(50, 1_000_000, kind="survey").data,
+        "an identifier": lambda: cpx.simulate(4, 1_000_000).data.assign(
+            id=[f"case {n}" for n in range(1_000_000)]
+        ),
+        "wide": lambda: cpx.simulate(5000, 1000).data,
+    }
+    for label, make in tables.items():
+        with tempfile.NamedTemporaryFile(suffix=".csv") as file:
+            make().to_csv(file.name, index=False)
+            setup = "import pandas as pd, causal_pc_ext as cpx"
+            _, idle = in_new_process(setup, "0")
+            (ours, our_peak), (theirs, their_peak) = (
+                min(tuple(in_new_process(setup, f"{reader}({file.name!r})")) for _ in range(4))
+                for reader in ("cpx.read_file", "pd.read_csv")
+            )
+            yield {
+                "columns": label,
+                "MB": round(Path(file.name).stat().st_size / 1e6),
+                "`read_file`, s": ours,
+                "time ratio": ours / theirs,
+                "memory ratio": (our_peak - idle) / (their_peak - idle),
+            }
+
+
 if __name__ == "__main__":
-    main(awkward_inputs, each_interface)
+    main(large_files, awkward_inputs, each_interface)

@@ -3,10 +3,10 @@
 Importing the package registers its tests with causal-learn.
 """
 
-from .data.files import read_file
 from .data.given import Correlation
 from .drop_in import mpc, mpc_orient, mpc_skeleton, vine_pc
 from .errors import DataError, DataWarning
+from .files.reading import read_file
 from .pipeline import discover
 from .plugin.registry import register_tests as _register_tests
 from .resampling import bootstrap

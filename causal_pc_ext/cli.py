@@ -15,11 +15,14 @@ import networkx as nx
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .data.files import MISSING, read_file
+from .data.given import Correlation
+from .data.table import TYPES
 from .errors import DataError, DataWarning
+from .files.reading import MISSING, read_file
 from .pipeline import discover
 from .resampling import bootstrap
 from .results import exports
+from .results.drawing import check_drawable
 from .search.skeleton import METHODS
 from .studies.comparison import DEFAULT_METHODS, compare
 from .studies.demo import demo
@@ -61,6 +64,10 @@ def _tell(kind: str, message: object) -> None:
         ("make them missing (NaN)", "list them with --missing"),
         ("the encoding option", "--encoding"),
         ("the decimal option", "--decimal"),
+        ("the separator option", "--separator"),
+        ("header=True or header=False", "--header or --no-header"),
+        ("n_samples=", "--n-samples"),
+        ("sheet=", "--sheet"),
     ):
         text = text.replace(keyword, flag)
     print(f"causal-pc: {kind}: {text}", file=sys.stderr)
@@ -76,7 +83,9 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--rows", type=int, default=1000)
     command.add_argument("--seed", type=int, default=0)
 
-    command = commands.add_parser("discover", help="learn a graph from a CSV or TSV file")
+    command = commands.add_parser(
+        "discover", help="learn a graph from a file: CSV, TSV, .xlsx, .parquet, .dta or .sav"
+    )
     command.set_defaults(run=_discover)
     command.add_argument("file")
     _add_shared_options(command, output="the edge table (.csv, .tsv) or the graph (.dot, .graphml)")
@@ -123,8 +132,12 @@ def _add_shared_options(command: argparse.ArgumentParser, output: str) -> None:
     command.add_argument("--plot", metavar="FILE", help="write a picture (.png, .svg, .pdf)")
     command.add_argument("--alpha", type=float, default=0.01, help="the tests' level (default: 0.01)")
     command.add_argument("--drop", **_LIST, metavar="COLUMN", help="columns to leave out")
+    command.add_argument("--columns", **_LIST, metavar="COLUMN", help="the only columns to read")
     command.add_argument(
-        "--types", **_LIST, metavar="COLUMN=TYPE", help="continuous, binary, ordinal, nominal or count"
+        "--types",
+        **_LIST,
+        metavar="COLUMN=TYPE",
+        help="continuous, binary, ordinal, nominal or count; a type alone is for all columns",
     )
     command.add_argument(
         "--knowledge", metavar="FILE", help="tiers, required and forbidden arrows, in Tetrad's format"
@@ -139,6 +152,19 @@ def _add_shared_options(command: argparse.ArgumentParser, output: str) -> None:
         "--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',', where the file does not show it"
     )
     command.add_argument("--encoding", default="utf-8-sig", help="such as cp1252 or utf-16 (default: UTF-8)")
+    command.add_argument(
+        "--separator", metavar="CHARACTER", help="or 'tab' or 'spaces', where the file does not show it"
+    )
+    command.add_argument(
+        "--header", action=argparse.BooleanOptionalAction, help="whether the first row holds names"
+    )
+    command.add_argument("--sheet", metavar="NAME", help="of a workbook (default: the first)")
+    command.add_argument(
+        "--n-samples",
+        type=int,
+        metavar="N",
+        help="the number of rows behind a covariance or correlation matrix",
+    )
 
 
 def _demo(options: argparse.Namespace) -> None:
@@ -149,6 +175,15 @@ def _demo(options: argparse.Namespace) -> None:
 def _discover(options: argparse.Namespace) -> None:
     _check_outputs(options, exports.TABLES + exports.GRAPHS)
     frame = _read(options)
+    names = [
+        name
+        for name in (frame.to_frame() if isinstance(frame, Correlation) else frame)
+        if name != options.groups
+    ]
+    if options.plot:
+        check_drawable(len(names))
+    if any(path.lower().endswith(".graphml") for path in options.output):
+        exports.check_graphml_names(names)
     settings = _settings(options) | {name: _literal(value) for name, value in _pairs(options.option).items()}
     settings |= {"skeleton": options.skeleton, "colliders": options.colliders, "groups": options.groups}
     settings |= {"refine": options.refine, "n_jobs": options.jobs, "show_progress": sys.stderr.isatty()}
@@ -171,7 +206,9 @@ def _discover(options: argparse.Namespace) -> None:
 
 def _compare(options: argparse.Namespace) -> None:
     _check_outputs(options, exports.TABLES)
-    frame = options.file and _read(options)
+    frame = _read(options) if options.file is not None else None
+    if isinstance(frame, Correlation):
+        raise DataError("compare needs the table itself, and not its matrix.")
     methods: dict[str, Method] = dict(list(DEFAULT_METHODS.items())[:1])
     for test in options.test or ["auto"]:
         label = "MPC" if test == "auto" else f"MPC, {test}"
@@ -184,7 +221,7 @@ def _compare(options: argparse.Namespace) -> None:
         shared = {name: value for name, value in shared.items() if value not in (3.0, "gaussian")}
         grid = [{"n_variables": p, "n_samples": n, **shared} for p in options.variables for n in options.rows]
     if options.truth:
-        truth = nx.DiGraph(read_file(options.truth).iloc[:, :2].astype(str).to_numpy().tolist())
+        truth = nx.DiGraph(_arcs(options.truth))
         truth.add_nodes_from([] if frame is None else frame.columns)
     limits = {
         "repeats": options.repeats,
@@ -217,12 +254,32 @@ def _check_outputs(options: argparse.Namespace, suffixes: Sequence[str]) -> None
                 raise DataError(f"Writing to {path} would overwrite an input. Choose another name.")
 
 
-def _read(options: argparse.Namespace) -> pd.DataFrame:
-    return read_file(options.file, options.missing, options.decimal, options.encoding, drop=options.drop)
+def _read(options: argparse.Namespace) -> pd.DataFrame | Correlation:
+    groups = vars(options).get("groups")
+    return read_file(
+        options.file,
+        options.missing,
+        options.decimal,
+        options.encoding,
+        drop=options.drop,
+        columns=options.columns + ([groups] if groups else []) if options.columns else None,
+        separator={"tab": "\t", r"\t": "\t"}.get(options.separator, options.separator),
+        header=options.header,
+        sheet=options.sheet,
+        n_samples=options.n_samples,
+    )
+
+
+def _arcs(path: str) -> list[list[str]]:
+    table = read_file(path, header=True)
+    if isinstance(table, Correlation):
+        raise DataError(f"{path} is a matrix. --truth takes a table with the columns cause and effect.")
+    return table.iloc[:, :2].astype(str).to_numpy().tolist()
 
 
 def _settings(options: argparse.Namespace) -> dict[str, Any]:
-    types = _pairs(options.types) or None
+    for_all = len(options.types) == 1 and options.types[0] in TYPES
+    types = options.types[0] if for_all else _pairs(options.types) or None
     return {
         "types": types,
         "knowledge": options.knowledge,

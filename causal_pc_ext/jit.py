@@ -6,7 +6,7 @@ counting (`_nrt=False`), which would cost more than a partial correlation does, 
 
 import gc
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -22,7 +22,9 @@ _ADDRESSES: dict[tuple[Any, bytes], int] = {}
 
 
 def _compiled(function: Function, **options: Any) -> Function:
-    dispatcher = numba.njit(cache=True, **OPTIONS | options)(function)
+    dispatcher = numba.njit(**OPTIONS | options)(function)
+    with suppress(RuntimeError):  # where no folder is writable, each process compiles in memory
+        dispatcher.enable_caching()
     dispatcher.compile = _without_collections()(dispatcher.compile)
     return cast(Function, dispatcher)
 

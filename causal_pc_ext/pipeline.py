@@ -7,10 +7,13 @@ from collections.abc import Hashable, Sequence
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
+import pandas as pd
+
 from .ci.problem import Problem, prepare
 from .ci.scores import score_of
 from .data.types import Types
 from .errors import DataError, check_choice, listing, warn
+from .files.reading import DROPPED
 from .interrupts import interruptible
 from .plugin.foreign import resolve_test
 from .plugin.graphs import BackgroundKnowledge, from_background_knowledge
@@ -22,7 +25,7 @@ from .search.phases import Search
 from .search.runner import Runner
 from .search.skeleton import METHODS
 
-AnyKnowledge: TypeAlias = Knowledge | BackgroundKnowledge | str | os.PathLike[str] | None
+AnyKnowledge: TypeAlias = Knowledge | BackgroundKnowledge | Constraints | str | os.PathLike[str] | None
 
 
 @interruptible
@@ -48,7 +51,7 @@ def discover(
 
     Parameters
     ----------
-    data : DataFrame, 2-D array or Correlation
+    data : pandas or polars DataFrame, Arrow table, 2-D array or Correlation
         One row per observation. It is never changed.
     alpha : float
         A pair is independent when p > alpha. The papers' 0.01 keeps false edges few among many tests.
@@ -67,7 +70,7 @@ def discover(
         The largest conditioning set.
     node_names : list, optional
         By default a DataFrame's own, or X1, X2, ….
-    types : dict by name or list by position, optional
+    types : one type for all, a dict by name or a list by position, optional
         "continuous", "binary", "ordinal", "nominal" or "count". The rest are inferred.
     groups : array or column name, optional
         Cluster labels, one per row.
@@ -142,7 +145,9 @@ def skeleton_phase(
         seed=random_state,
         other_options=["alpha", "indep_test", *DEFAULTS],
     )
-    search = new_search(problem, knowledge, max_k, n_jobs, show_progress)
+    dropped = list(data.attrs.get(DROPPED, ())) if isinstance(data, pd.DataFrame) else []
+    dropped += [groups] if isinstance(groups, str) else []
+    search = new_search(problem, knowledge, max_k, n_jobs, show_progress, dropped)
     if refine:
         search.score = score_of(problem, alpha)  # before the search, so that a refusal is quick
     record = Record(problem, alpha, search.constraints, *search.skeleton(alpha, skeleton))
@@ -151,12 +156,17 @@ def skeleton_phase(
 
 
 def new_search(
-    problem: Problem, knowledge: AnyKnowledge, max_k: int | None, n_jobs: int | None, show_progress: bool
+    problem: Problem,
+    knowledge: AnyKnowledge,
+    max_k: int | None,
+    n_jobs: int | None,
+    show_progress: bool,
+    dropped: Sequence[str] = (),
 ) -> Search:
     if max_k is not None:
         check_count("max_k", max_k)
     return Search(
-        problem, Runner(problem.test, n_jobs, show_progress), _constraints(knowledge, problem), max_k
+        problem, Runner(problem.test, n_jobs, show_progress), _constraints(knowledge, problem, dropped), max_k
     )
 
 
@@ -165,17 +175,19 @@ def check_count(option: str, value: Any) -> None:
         raise ValueError(f"{option} must be a whole number, 0 or more; got {value!r}.")
 
 
-def _constraints(knowledge: AnyKnowledge, problem: Problem) -> Constraints | None:
+def _constraints(knowledge: AnyKnowledge, problem: Problem, dropped: Sequence[str]) -> Constraints | None:
     names = problem.table.names
     if knowledge is None:
         return None
+    if isinstance(knowledge, Constraints):
+        return knowledge.select(problem.column_of)
     if isinstance(knowledge, BackgroundKnowledge):
         knowledge = from_background_knowledge(knowledge, names)
     elif isinstance(knowledge, str | os.PathLike):
         knowledge = Knowledge.from_tetrad(knowledge, names)
     elif not isinstance(knowledge, Knowledge):
         raise TypeError(f"knowledge takes a Knowledge, a BackgroundKnowledge or a path; got {knowledge!r}.")
-    return knowledge.constraints(names).select(problem.column_of)
+    return knowledge.constraints(names, dropped).select(problem.column_of)
 
 
 def _warn_of_doubtful_edges(record: Record) -> None:

@@ -58,6 +58,8 @@ def bootstrap(
     options = options | {"alpha": alpha, "indep_test": whole.test, "random_state": random_state}
     options |= {"node_names": table.names if table.named else None, "types": list(whole.types.values())}
     options.pop("groups", None)
+    known = whole._record.constraints
+    options["knowledge"] = known and known.select(whole._record.problem.node_of)
 
     seeds = np.random.SeedSequence(random_state).spawn(n_resamples)
     task = joblib.delayed(_run_resamples)

@@ -1,3 +1,8 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
 import pandas as pd
 import pytest
 from truth import sample
@@ -27,6 +32,7 @@ def test_demo(capsys):
     [
         "--groups site",
         "--drop site --refine",
+        "--columns a b c g --groups site",
         "--types site=ordinal --bootstrap 5",
         "--drop site --test pearson --option permutations=199",
     ],
@@ -76,12 +82,44 @@ def test_compare(folder):
         ("discover t.csv --drop id --knowledge none.txt", "none.txt"),
         ("discover t.csv --drop id -o t.csv", "overwrite an input"),
         ("discover t.csv --drop id -o e.csv --plot none/g.png", "no folder"),
+        ("discover t.csv --drop id -o folder.csv", "is a folder"),
+        ("discover wide.csv --plot g.png --test nonesuch", "would be unreadable"),
+        ("discover t.csv --columns a bb", "nearest is 'b'"),
+        ("discover t.csv --sheet one", "Leave --sheet out"),
+        ("discover t.csv --encoding latin-99", "latin-99"),
         ("compare t.csv --drop id --test peason", "nearest is 'pearson'"),
     ],
 )
 def test_errors_are_one_line_and_write_nothing(arguments, message, folder, capsys):
-    before = {path: path.read_bytes() for path in folder.iterdir()}
+    (folder / "folder.csv").mkdir()
+    pd.DataFrame(np.arange(3010).reshape(10, 301)).add_prefix("v").to_csv("wide.csv")
+    before = {path: path.is_file() and path.read_bytes() for path in folder.iterdir()}
     assert main(arguments.split()) == 1
     [line] = capsys.readouterr().err.splitlines()
     assert message in line
-    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+    assert {path: path.is_file() and path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_a_read_only_folder_is_refused_before_the_file_is_read(monkeypatch, capsys):
+    monkeypatch.setattr(os, "access", lambda *_: False)  # the superuser may write anywhere
+    assert main(["discover", "none.csv", "-o", "e.csv"]) == 1
+    assert "read-only" in capsys.readouterr().err
+
+
+def test_a_matrix_and_knowledge_of_a_dropped_column(capsys):
+    sample("chain").cov().to_csv("m.csv")
+    assert main(["discover", "m.csv", "--n-samples=200", "--columns=a,b"]) == 0
+    assert main(["discover", "t.csv", "--drop=id,site,g", "--knowledge=k.txt", "--types=continuous"]) == 0
+    shown = capsys.readouterr()
+    assert ("1 edge (" in shown.out, "2 edges (2 directed)" in shown.out, shown.err) == (True, True, "")
+
+
+def test_kernels_compile_in_memory_where_no_folder_is_writable():
+    code = (
+        "import tempfile, numpy as np\n"
+        "def refuse(*_, **__): raise PermissionError\n"
+        "tempfile.TemporaryFile = refuse  # numba's probe\n"
+        "from causal_pc_ext.data.ranks import mid_ranks\n"
+        "print(mid_ranks(np.array([[3.0, 1.0, 2.0]])))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[[3. 1. 2.]]\n"

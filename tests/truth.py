@@ -14,11 +14,12 @@ from hypothesis import strategies as st
 
 import causal_pc_ext as cpx
 
+INPUTS = Path(__file__).parent / "inputs"
 seeds = st.integers(0, 2**31)
 
 
 def sample(name):
-    return pd.read_csv(Path(__file__).parent / "inputs" / f"{name}.csv")
+    return pd.read_csv(INPUTS / f"{name}.csv")
 
 
 def public(name):

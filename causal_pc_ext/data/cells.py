@@ -13,6 +13,7 @@ from .limits import MOST_LEVELS
 
 _DATE = r"\s*(?:\d{4}[-/.]\d\d?(?:[-/.]\d\d?)?|\d\d?[-/. ](?:\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4})(?:[ T].*)?"
 _WITH_UNIT = r"\s*(?:-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+ ?[%$€£¥])\s*"
+_BOUND = r"\s*[<>≤≥]=?\s*-?[\d.,]+\s*"  # a value beyond what could be measured
 _TIME_KINDS = ("datetime64", "datetime", "date", "time", "timedelta64", "timedelta", "period")
 
 
@@ -71,7 +72,8 @@ def _from_objects(name: Hashable, codes: np.ndarray, levels: pd.Series, declared
                 f"Column {name!r} holds numbers with a unit, such as {text.iloc[0]!r}. Remove the unit or, if "
                 f"these are labels, declare them with types={{{name!r}: 'nominal'}}."
             )
-        if is_number[codes[codes >= 0]].mean() >= 0.5:
+        is_bound = text.str.fullmatch(_BOUND).to_numpy(dtype=bool) if is_number.any() else False
+        if (is_number | is_bound)[codes[codes >= 0]].mean() >= 0.5:
             raise DataError(
                 f"Column {name!r} holds numbers, but also the text {listing(text[~is_number], most=3)}. "
                 "Correct those cells or make them missing (NaN). If the values are labels, drop the column "

@@ -17,12 +17,12 @@ _SLACK = 1e-6
 
 
 class Correlation:
-    """A correlation matrix and the number of rows behind it, to stand in for a table.
+    """A correlation or covariance matrix and the number of rows behind it, to stand in for a table.
 
     Parameters
     ----------
     matrix : DataFrame or array of shape (p, p)
-        Symmetric and positive semi-definite, with ones on the diagonal. A DataFrame brings its names.
+        Symmetric and positive semi-definite. A DataFrame brings its names.
     n_samples : int
     """
 
@@ -69,6 +69,13 @@ class Correlation:
         return table
 
 
+def is_covariance(values: np.ndarray) -> bool:
+    """Whether an array is a covariance matrix, rather than a table that happens to be square."""
+    if values.shape[0] != values.shape[1] or not (np.diag(values) > 0).all():
+        return False
+    return np.allclose(values, values.T, rtol=1e-3, atol=0)
+
+
 def _checked(matrix: np.ndarray, names: tuple[Hashable, ...]) -> np.ndarray:
     def refuse(wrong: np.ndarray, fault: str, remedy: str) -> None:
         if wrong.any():
@@ -77,13 +84,11 @@ def _checked(matrix: np.ndarray, names: tuple[Hashable, ...]) -> np.ndarray:
             raise DataError(f"The correlation matrix {fault} at {columns}. {remedy}")
 
     refuse(~np.isfinite(matrix), "has missing or infinite entries", "Drop constant and empty columns first.")
+    refuse(np.diag(np.diag(matrix) <= 0), "has no positive variance", "Drop constant columns first.")
+    spread = np.sqrt(np.diag(matrix))
+    matrix /= np.outer(spread, spread)
     refuse(np.abs(matrix - matrix.T) > _SLACK, "is not symmetric", "Fill both triangles alike.")
-    refuse(
-        np.diag(np.abs(np.diag(matrix) - 1) > _SLACK),
-        "has no 1 on its diagonal",
-        "Divide a covariance matrix by the standard deviations.",
-    )
-    refuse(np.abs(matrix) > 1 + _SLACK, "has entries beyond ±1", "Correct them.")
+    refuse(np.abs(matrix) > 1 + _SLACK, "has correlations beyond ±1", "Correct them.")
     matrix = (matrix + matrix.T) / 2
     np.fill_diagonal(matrix, 1 + _SLACK)
     failed_at = lapack.dpotrf(matrix)[1]

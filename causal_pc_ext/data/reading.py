@@ -9,6 +9,8 @@ import pandas as pd
 from ..errors import DataError, listing, unknown
 from .cells import column_names, to_column
 from .coding import code_levels
+from .frames import as_pandas
+from .given import is_covariance
 from .limits import check_size
 from .table import CATEGORICAL, Table
 from .types import Reads, Types, check_types, columns_to_code, declared_types, infer_types, refuse_row_numbers
@@ -18,7 +20,7 @@ def read_table(
     data: Any, reads: Reads, names: Sequence[Hashable] | None = None, types: Types = None, groups: Any = None
 ) -> Table:
     """Check the caller's data, and give every column a type."""
-    data = _two_dimensional(data)
+    data = _two_dimensional(as_pandas(data))
     check_size(*data.shape)
     if names is None and isinstance(data, pd.DataFrame):
         names = list(data.columns)
@@ -29,16 +31,16 @@ def read_table(
     data, checked_names, types, clusters = _split_off_groups(data, checked_names, types, groups)
     declared = declared_types(types, checked_names)
     values, implied = _numeric_matrix(data, checked_names, declared)
-    if len(values) == len(checked_names) and np.all(np.diag(values) == 1) and np.allclose(values, values.T):
+    if is_covariance(values):
         raise DataError(
-            "This is a correlation matrix, not a table. Pass it as Correlation(matrix, n_samples)."
+            "This is a covariance or correlation matrix, not a table. Pass it as Correlation(matrix, n_samples)."
         )
     low, high, missing = _ranges(values, checked_names)
 
     kinds = np.where(declared != "", declared, implied)
     varies = low < high
     if reads == "types" and isinstance(data, pd.DataFrame):
-        refuse_row_numbers(data, checked_names, (kinds == "") & (high - low == len(values) - 1))
+        refuse_row_numbers(values, checked_names, (kinds == "") & (high - low == len(values) - missing - 1))
     chosen = columns_to_code(values, kinds, reads) & varies
     coding = code_levels(values, chosen, low, high)
     kinds = infer_types(kinds, coding, reads, values, varies)
@@ -88,7 +90,7 @@ def _split_off_groups(
         others = [column for column in range(len(names)) if column != position]
         if isinstance(types, Mapping):
             types = {name: kind for name, kind in types.items() if name != groups}
-        elif types is not None and len(types) == len(names):
+        elif types is not None and not isinstance(types, str) and len(types) == len(names):
             types = [types[column] for column in others]
         cells = data.iloc if isinstance(data, pd.DataFrame) else data
         data, groups, names = cells[:, others], cells[:, position], tuple(names[column] for column in others)

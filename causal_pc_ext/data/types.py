@@ -16,7 +16,7 @@ from .table import CATEGORICAL, TYPES
 
 # How a test reads a numeric column: as a number, as level codes, or by its inferred type.
 Reads = Literal["numbers", "categories", "types"]
-Types = Mapping[Hashable, str] | Sequence[str | None] | None
+Types = Mapping[Hashable, str] | Sequence[str | None] | str | None
 
 _FEW_VALUES = 10  # whole numbers with no more values than this are codes
 _MOST_CODES = 20  # and so are those with up to this many, if no continuous column bears on them
@@ -29,9 +29,14 @@ def declared_types(types: Types, names: tuple[Hashable, ...]) -> np.ndarray:
     declared = np.full(len(names), "", dtype="U10")
     if types is None:
         return declared
+    if isinstance(types, str):
+        check_choice("type", types, TYPES)
+        return np.full(len(names), types, dtype="U10")
     if not isinstance(types, Mapping | pd.Series):
-        if isinstance(types, str) or len(types) != len(names):
-            raise DataError(f"types needs a dict by name, or a list of {len(names)}: one for each column.")
+        if len(types) != len(names):
+            raise DataError(
+                f"types needs one type, a dict by name, or a list of {len(names)}: one for each column."
+            )
         types = dict(zip(names, list[Any](types), strict=True))
     positions = {name: position for position, name in enumerate(names)}
     for name, kind in types.items():
@@ -43,12 +48,11 @@ def declared_types(types: Types, names: tuple[Hashable, ...]) -> np.ndarray:
     return declared
 
 
-def refuse_row_numbers(frame: pd.DataFrame, names: tuple[Hashable, ...], spans_rows: np.ndarray) -> None:
+def refuse_row_numbers(values: np.ndarray, names: tuple[Hashable, ...], spans_rows: np.ndarray) -> None:
     """A lone column of consecutive integers is an identifier. Several are ranks."""
-    if len(frame) > _MOST_CODES and spans_rows.sum() == 1:
-        position = int(spans_rows.argmax())
-        cells, name = frame.iloc[:, position], names[position]
-        if cells.dtype.kind in "iu" and cells.is_unique:
+    if spans_rows.sum() == 1:
+        cells, name = pd.Series(values[:, spans_rows.argmax()]).dropna(), names[spans_rows.argmax()]
+        if len(cells) > _MOST_CODES and (cells % 1 == 0).all() and cells.is_unique:
             raise DataError(
                 f"Column {name!r} numbers the rows: it looks like an identifier. Drop it or, if it is a "
                 f"variable, declare it with types={{{name!r}: 'continuous'}}."

@@ -29,11 +29,7 @@ def draw(
     canvas: Any,
 ) -> Any:
     """`canvas` is an Axes to fit the picture into, a Figure to resize to it, or None for a new figure."""
-    if len(labels) > MOST_NODES:
-        raise DataError(
-            f"A picture of {len(labels):,} variables would be unreadable; the limit is {MOST_NODES}. "
-            "Save the graph as GraphML, and open it in a graph viewer."
-        )
+    check_drawable(len(labels))
     labels = [textwrap.fill(label, 18) or " " for label in labels]
     sizes = np.array([_box_size(label) for label in labels])
     arcs = [(a, b) for a, b in np.argwhere((marks | marks.T) & (place[:, None] < place)).tolist()]
@@ -94,6 +90,14 @@ def draw(
             **plain,
         )
     return ax
+
+
+def check_drawable(n_variables: int) -> None:
+    if n_variables > MOST_NODES:
+        raise DataError(
+            f"A picture of {n_variables:,} variables would be unreadable; the limit is {MOST_NODES}. "
+            "Save the graph as GraphML, and open it in a graph viewer."
+        )
 
 
 def _box_size(label: str) -> tuple[float, float]:

@@ -3,8 +3,9 @@
 import io
 import os
 import re
+import shutil
 import tempfile
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +16,17 @@ from matplotlib.figure import Figure
 from ..errors import DataError, check_choice
 
 PICTURES, TABLES, GRAPHS = (".png", ".svg", ".pdf"), (".csv", ".tsv"), (".dot", ".gv", ".graphml")
+_IN_XML = {"True": "true", "False": "false", "nan": "NaN", "inf": "INF", "-inf": "-INF"}
 
 
 def dot(names: Sequence[Hashable], edges: pd.DataFrame, untestable: Sequence[bool]) -> str:
     def quoted(name: Hashable) -> str:
         return '"' + str(name).replace("\\", "\\\\").replace('"', '\\"') + '"'
 
-    # Graphviz reads HTML entities even in plain labels.
+    # Graphviz reads HTML entities even in plain labels, and shows another name for one that starts with %.
     lines = [
-        quoted(name) + (f" [label={quoted(str(name).replace('&', '&amp;'))}]" if "&" in str(name) else "")
+        quoted(name)
+        + (f" [label={quoted(str(name).replace('&', '&amp;'))}]" if re.search("^%|&", str(name)) else "")
         for name in names
     ]
     for source, target, directed, dashed in zip(
@@ -35,10 +38,16 @@ def dot(names: Sequence[Hashable], edges: pd.DataFrame, untestable: Sequence[boo
 
 
 def graphml(graph: nx.DiGraph) -> str:
-    for name in graph:
+    """networkx spells its values as Python does, which GraphML's types do not allow."""
+    check_graphml_names(graph)
+    text = "\n".join(nx.generate_graphml(graph)) + "\n"
+    return re.sub(r">(True|False|nan|-?inf)</data>", lambda value: f">{_IN_XML[value[1]]}</data>", text)
+
+
+def check_graphml_names(names: Iterable[Hashable]) -> None:
+    for name in names:
         if re.search("[\x00-\x08\x0b\x0c\x0e-\x1f]", str(name)):
             raise DataError(f"GraphML cannot hold the control character in {name!r}. Rename the column.")
-    return "\n".join(nx.generate_graphml(graph)) + "\n"
 
 
 def spreadsheet(table: pd.DataFrame, suffix: str) -> bytes:
@@ -63,12 +72,20 @@ def picture(figure: Any, suffix: str) -> bytes:
 
 
 def checked_suffix(path: str | os.PathLike[str], allowed: Sequence[str]) -> str:
-    path = Path(path)
+    """Also check that the file can be written."""
+    path, target = Path(path), Path(os.path.realpath(path))
     check_choice(f"file type for {path.name},", path.suffix.lower(), allowed)
-    if not path.parent.is_dir():
+    if not target.parent.is_dir():
         raise FileNotFoundError(
-            f"There is no folder {str(path.parent)!r} to write {path.name} in. Create it first."
+            f"There is no folder {str(target.parent)!r} to write {path.name} in. Create it first."
         )
+    if target.is_dir():
+        raise IsADirectoryError(f"{str(path)!r} is a folder. Name a file.")
+    for place in (target.parent, target):
+        if place.exists() and not os.access(place, os.W_OK):
+            raise PermissionError(
+                f"{str(place)!r} is read-only, so {path.name} cannot be written. Choose another place."
+            )
     return path.suffix.lower()
 
 
@@ -84,7 +101,11 @@ def save(graph: Any, path: str | os.PathLike[str]) -> None:
 
 
 def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
-    with tempfile.TemporaryDirectory(dir=Path(path).parent) as folder:
+    """Replace the file, or the one that it links to, in one step, and keep its permissions."""
+    target = Path(os.path.realpath(path))
+    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
         draft = Path(folder) / "draft"
         draft.write_bytes(content)
-        draft.replace(path)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)

@@ -18,6 +18,16 @@ from .record import Record
 EDGES_SHOWN = 20
 
 
+class _Unwritten(dict[str, Any]):
+    """Graph attributes that can be looked up, but are not listed: GML and GraphML cannot hold a list of arcs."""
+
+    def __init__(self, **unlisted: Any) -> None:
+        self.unlisted = unlisted
+
+    def __missing__(self, key: str) -> Any:
+        return self.unlisted[key]
+
+
 class LearnedGraph(ABC):
     def __init__(self, record: Record, graph: Pdag) -> None:
         self._record, self.names = record, list(record.names)
@@ -63,7 +73,7 @@ class LearnedGraph(ABC):
         dag = self._digraph(lambda a, b: self._place[a] < self._place[b])
         for _, _, attributes in dag.edges(data=True):
             attributes["arbitrary"] = not attributes.pop("directed")
-        dag.graph["arbitrary"] = [(a, b) for a, b, arbitrary in dag.edges(data="arbitrary") if arbitrary]
+        dag.graph = _Unwritten(arbitrary=[(a, b) for a, b, free in dag.edges(data="arbitrary") if free])
         return dag
 
     def to_dot(self) -> str:

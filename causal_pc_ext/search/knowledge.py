@@ -1,17 +1,21 @@
 """What the analyst knows in advance, by the variables' names."""
 
+import difflib
 import itertools
 import os
-from collections.abc import Hashable, Iterable, Sequence
+import re
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import networkx as nx
 import numpy as np
 
-from ..errors import DataError, listing, unknown
+from ..errors import DataError, check_choice, listing, unknown, warn
 from .constraints import Constraints
 from .tetrad import Arrow, read_tetrad
+
+_MISSPELT = 0.65  # the share of letters that two names have in common
 
 
 class Knowledge:
@@ -25,6 +29,8 @@ class Knowledge:
         Arrows that are in the graph, whatever the tests say.
     forbidden : list of (cause, effect)
         Arrows that are not. Forbid both directions to rule out the edge.
+    forbid_within : list of int, or True for all
+        The tiers, counted from 0, among whose variables there is no edge.
     """
 
     def __init__(
@@ -32,13 +38,22 @@ class Knowledge:
         tiers: Iterable[Iterable[Hashable]] | None = None,
         required: Iterable[Arrow] | None = None,
         forbidden: Iterable[Arrow] | None = None,
+        forbid_within: Iterable[int] | bool = False,
     ) -> None:
         self.tiers = [[tier] if isinstance(tier, str) else list(tier) for tier in _as_list(tiers, "tiers")]
         self.required = _arrows(required, "required")
         self.forbidden = _arrows(forbidden, "forbidden")
+        every = range(len(self.tiers))
+        if isinstance(forbid_within, bool):
+            forbid_within = every if forbid_within else ()
+        for tier in [forbid_within] if isinstance(forbid_within, int) else forbid_within:
+            check_choice("tier in forbid_within,", tier, every)
+            self.forbidden += itertools.permutations(self.tiers[tier], 2)
         # Checking against its own names refuses contradictions now, before any data are read.
-        mentioned = itertools.chain(*self.tiers, *self.required, *self.forbidden)
-        self.constraints(list(dict.fromkeys(mentioned)))
+        self.constraints(self._mentioned())
+
+    def _mentioned(self) -> list[str]:
+        return list(dict.fromkeys(map(str, itertools.chain(*self.tiers, *self.required, *self.forbidden))))
 
     def __repr__(self) -> str:
         return f"Knowledge(tiers={self.tiers}, required={self.required}, forbidden={self.forbidden})"
@@ -48,16 +63,17 @@ class Knowledge:
         """Read a Tetrad knowledge file. `names` are the variables that its wildcards can match."""
         return cls(*read_tetrad(Path(path), [str(name) for name in names]))
 
-    def constraints(self, names: Sequence[Hashable]) -> Constraints:
-        """The knowledge as matrices over these variables."""
-        positions = {str(name): position for position, name in enumerate(names)}
+    def constraints(self, names: Sequence[Hashable], dropped: Collection[Hashable] = ()) -> Constraints:
+        """The knowledge as matrices over these variables. What it says of others is left out."""
+        mentioned, present = self._mentioned(), list(map(str, names))
+        absent = sorted(set(mentioned) - set(present))
+        _check_absent([name for name in absent if name not in map(str, dropped)], mentioned, present)
+        positions = {name: position for position, name in enumerate(present + absent)}
 
         def position(name: Hashable) -> int:
-            if str(name) not in positions:
-                raise DataError(unknown("variable in the knowledge,", name, names))
             return positions[str(name)]
 
-        tier_of = np.full(len(names), np.nan)
+        tier_of = np.full(len(positions), np.nan)
         for number, tier in enumerate(self.tiers):
             for name in tier:
                 if tier_of[position(name)] < number:
@@ -76,7 +92,25 @@ class Knowledge:
                 )
         for cycle in nx.simple_cycles(nx.DiGraph(self.required)):
             raise DataError(f"The required arrows form a cycle through {listing(cycle)}. Remove one of them.")
-        return Constraints(required, forbidden | required.T)
+        own = np.s_[: len(names), : len(names)]
+        return Constraints(required[own], (forbidden | required.T)[own])
+
+
+def _check_absent(absent: list[str], mentioned: list[str], present: list[str]) -> None:
+    """Refuse a misspelling, which is close to a column that goes unmentioned. Other columns were dropped."""
+
+    def stem(name: str) -> str:
+        return re.sub(r"\d", "", name)
+
+    unmentioned = set(present) - set(mentioned)
+    for name in absent:
+        others = [other.casefold() for other in unmentioned if stem(other) != stem(name)]
+        if len(absent) == len(mentioned) or difflib.get_close_matches(
+            name.casefold(), others, cutoff=_MISSPELT
+        ):
+            raise DataError(unknown("variable in the knowledge,", name, present))
+    if absent:
+        warn(f"The table has no {listing(absent)}, so what the knowledge says of such columns is left out.")
 
 
 def _as_list(items: Any, what: str) -> list[Any]:

@@ -10,6 +10,7 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from ..data.cells import column_names
+from ..data.frames import as_pandas
 from ..errors import DataError
 from ..graph.extension import cpdag_of
 from ..graph.pdag import is_dag, true_pairs
@@ -154,6 +155,7 @@ def _tables(data: Any, cells: list[Any], repeats: int, seed: int) -> Iterator[tu
 
 
 def _unpack(source: Any, truth: Any) -> tuple[pd.DataFrame, Any, np.ndarray | None]:
+    source = as_pandas(source)
     groups = None
     if isinstance(source, Simulation):
         source, groups, truth = source.data, source.groups, source.cpdag if truth is None else truth

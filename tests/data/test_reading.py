@@ -1,5 +1,7 @@
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from truth import categorical_table, sample
 
@@ -121,7 +123,7 @@ def test_a_correlation_matrix_gives_the_graph_of_its_table():
         (np.eye(3)[:2], 50, "square"),
         (np.eye(3), 2, "Too few rows"),
         (np.eye(3), 50.5, "whole number"),
-        (CHAIN.cov(), 50, "diagonal"),
+        (CHAIN.assign(k=1).cov(), 50, "no positive variance at 'k'"),
         (CHAIN.assign(k=1).corr(), 50, "missing.* at 'k'"),
         ([[1, 0.5], [0, 1]], 50, "not symmetric"),
         ([[1, 0.9, -0.9], [0.9, 1, 0.9], [-0.9, 0.9, 1]], 50, "not positive semi-definite"),
@@ -130,3 +132,30 @@ def test_a_correlation_matrix_gives_the_graph_of_its_table():
 def test_bad_correlation_matrices(matrix, rows, message):
     with pytest.raises(cpx.DataError, match=message):
         cpx.Correlation(matrix, rows)
+
+
+@pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas, pa.RecordBatch.from_pandas])
+def test_polars_and_arrow_tables_keep_their_names_and_types(convert):
+    frame = sample("string_column").set_axis(["y", "X1", "X2", "g"], axis=1)
+    frame = frame.assign(y=frame.y.mask(frame.index == 3), flag=0.5 * frame.X1[::-1].to_numpy() < frame.X2)
+    expected, found = cpx.discover(frame), cpx.discover(convert(frame))
+    assert found.types == expected.types
+    assert found.edges.equals(expected.edges)
+
+
+def test_the_order_of_labels_comes_along_and_a_lazy_table_is_refused():
+    grades = ["low", "mid", "high"]
+    frame = sample("chain").assign(b=lambda table: pd.qcut(table.b, 3, grades))
+    in_polars = pl.DataFrame(
+        {"a": frame.a.to_numpy(), "b": pl.Series(frame.b.tolist(), dtype=pl.Enum(grades))}
+    )
+    for table in (in_polars, pa.Table.from_pandas(frame[["a", "b"]])):
+        assert cpx.discover(table).edges.equals(cpx.discover(frame[["a", "b"]]).edges)
+        assert cpx.discover(table).types["b"] == "ordinal"
+    with pytest.raises(cpx.DataError, match="collect"):
+        cpx.discover(in_polars.lazy())
+
+
+def test_one_type_for_all_columns():
+    grades = cpx.simulate(4, 300, 0, kind="survey").data
+    assert set(cpx.discover(grades, types="ordinal").types.values()) == {"ordinal"}

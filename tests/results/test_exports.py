@@ -1,4 +1,5 @@
 import itertools
+import re
 import xml.etree.ElementTree as ET
 
 import matplotlib.pyplot as plt
@@ -89,3 +90,34 @@ def test_line_width_follows_confidence_and_an_empty_graph_draws():
     assert max(line.get_linewidth() for line in lines) > 2 * min(line.get_linewidth() for line in lines)
     assert len(cpx.discover(sample("chain")[["a"]]).plot().patches) == 1
     plt.close("all")
+
+
+def test_the_dag_can_be_written_by_networkx(result, tmp_path):
+    dag = result.to_dag()
+    for write, read in ((nx.write_gml, nx.read_gml), (nx.write_graphml, nx.read_graphml)):
+        write(dag, tmp_path / "dag")
+        assert list(read(tmp_path / "dag").edges(data="arbitrary")) == list(dag.edges(data="arbitrary"))
+
+
+def test_graphml_values_are_spelt_as_xml_schema_has_them():
+    frame = sample("chain").rename(columns={"a": "True"})
+    with pytest.warns(cpx.DataWarning):
+        root = ET.fromstring(cpx.discover(frame.assign(twin=frame.b)).to_graphml())
+    spellings = {"boolean": "true|false", "double": r"NaN|[\d.e-]+", "long": r"\d+", "string": r"\w*"}
+    kinds = {key.get("id"): key.get("attr.type") for key in root.findall("{*}key")}
+    values = [(kinds[data.get("key")], data.text or "") for data in root.findall(".//{*}data")]
+    assert ("double", "NaN") in values
+    assert all(re.fullmatch(spellings[kind], text) for kind, text in values)
+
+
+def test_a_name_that_graphviz_would_replace_gets_a_label():
+    assert '"% fat" [label="% fat"]' in cpx.discover(sample("chain"), node_names=["% fat", "b", "c"]).to_dot()
+
+
+def test_overwriting_follows_a_link_and_keeps_permissions(result, tmp_path):
+    (target := tmp_path / "kept.csv").write_text("old")
+    target.chmod(0o640)
+    (link := tmp_path / "link.csv").symlink_to(target)
+    result.save(link)
+    assert link.is_symlink()
+    assert (target.stat().st_mode & 0o777, len(pd.read_csv(target))) == (0o640, 5)

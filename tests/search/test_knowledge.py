@@ -153,3 +153,40 @@ def test_a_later_tier_never_separates_an_earlier_pair():
     data, tiers = np.zeros((9, 3)), cpx.Knowledge(tiers=[["X1", "X2"], ["X3"]])
     assert len(cpx.discover(data, 0.01, cancelled_by_their_child).edges) == 2
     assert len(cpx.discover(data, 0.01, cancelled_by_their_child, knowledge=tiers).edges) == 3
+
+
+def test_groups_and_quoted_names_in_a_tetrad_file(tmp_path):
+    path = tmp_path / "knowledge.txt"
+    path.write_text('forbiddengroup\n"body fat" x[*]\ny z // effects\n\nrequiredgroup\ny\n"body fat" z\n')
+    knowledge = cpx.Knowledge.from_tetrad(path, ["body fat", "x[1]", "x1", "y", "z"])
+    assert knowledge.forbidden == [("body fat", "y"), ("body fat", "z"), ("x[1]", "y"), ("x[1]", "z")]
+    assert knowledge.required == [("y", "body fat"), ("y", "z")]
+    path.write_text("requiredgroup\ny\nforbiddirect\n")
+    with pytest.raises(cpx.DataError, match="line 2"):
+        cpx.Knowledge.from_tetrad(path)
+
+
+@pytest.mark.parametrize(("within", "n_edges"), [(False, 2), ([1], 2), ([0], 1), (True, 1)])
+def test_edges_can_be_forbidden_within_a_tier(within, n_edges):
+    knowledge = cpx.Knowledge([["a", "b"], ["c"]], forbid_within=within)
+    assert len(cpx.discover(sample("chain"), knowledge=knowledge).edges) == n_edges
+
+
+def test_a_dropped_column_is_told_from_a_misspelt_one(tmp_path):
+    frame = sample("chain").set_axis(["age", "weight", "x1"], axis=1)
+    with pytest.warns(cpx.DataWarning, match="has no 'sex', 'x2'"):
+        result = cpx.discover(frame, knowledge=cpx.Knowledge([["sex", "age"], ["weight", "x2"]]))
+    assert result.edges.directed.all()
+    for name in ("Weight", "wieght", "height"):
+        with pytest.raises(cpx.DataError, match="nearest is 'weight'"):
+            cpx.discover(frame, knowledge=cpx.Knowledge([["age"], [name]]))
+    frame.assign(height=1).to_csv(tmp_path / "t.csv")
+    known = cpx.Knowledge([["age"], ["height"]])
+    assert (
+        len(
+            cpx.bootstrap(
+                cpx.read_file(tmp_path / "t.csv", drop="height"), knowledge=known, n_resamples=3
+            ).edges
+        )
+        == 2
+    )

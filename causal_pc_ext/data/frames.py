@@ -1,0 +1,32 @@
+"""The tables of other libraries, as pandas'."""
+
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from ..errors import DataError
+
+
+def as_pandas(data: Any) -> Any:
+    """A polars or Arrow table with its names, types and order of labels. Anything else is returned as it is."""
+    if isinstance(data, pd.DataFrame | np.ndarray):
+        return data
+    frame = nw.from_native(data, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise DataError("This table is lazy. Load its rows first, as with .collect() or .compute().")
+    if not isinstance(frame, nw.DataFrame):
+        return data.to_pandas() if hasattr(data, "to_pandas") else data
+    if not frame.implementation.is_polars():
+        return frame.to_pandas()
+    return pd.DataFrame({name: _from_polars(frame[name]) for name in frame.columns})
+
+
+def _from_polars(cells: Any) -> Any:
+    """Its own conversion would need pyarrow."""
+    if cells.dtype == nw.Enum:
+        return pd.Categorical(cells.to_list(), list(cells.dtype.categories), ordered=True)
+    if cells.dtype == nw.Categorical:
+        return pd.Categorical(cells.to_list())
+    return cells.to_list() if cells.dtype.is_nested() else cells.to_numpy()

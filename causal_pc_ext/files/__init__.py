@@ -1,0 +1,1 @@
+"""Files in: delimited text, the formats of other programs, and matrices."""

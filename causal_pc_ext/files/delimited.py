@@ -1,0 +1,135 @@
+"""Delimited text. pandas splits every row, and converts the columns of plain numbers."""
+
+import csv
+import re
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+from ..errors import DataError, warn
+from .layout import SPACES, Layout, find_layout, too_many_cells
+from .spelling import Marks, decimal_mark, is_number, marks_shown, parse, tidy
+
+FIRST_LINES = 60
+_FREE_TEXT = 10_000  # distinct cells; such a column is no category, and is left as it is
+_UNUSED = "\x1f"
+
+Reader = Callable[..., pd.DataFrame]  # `pandas.read_csv`, with its file and encoding filled in
+
+
+class Dialect(NamedTuple):
+    separator: str | None
+    decimal: str | None
+    header: bool | None
+    missing: list[str]
+
+
+class _Text(NamedTuple):
+    codes: np.ndarray
+    distinct: pd.Index
+    labels: pd.Series  # the distinct cells, tidied, and None where they are missing
+
+
+def lines_of(read: Reader, count: int | None) -> list[str]:
+    whole = {"sep": _UNUSED, "quoting": csv.QUOTE_NONE, "skip_blank_lines": False, "na_filter": False}
+    return read(names=[0], dtype=object, nrows=count, **whole)[0].tolist()
+
+
+def read_delimited(
+    read: Reader, lines: list[str], dialect: Dialect, wanted: Callable[[str], bool]
+) -> pd.DataFrame:
+    """Every column, under its name or "". Those that are not `wanted` may stay text."""
+    absent = {"", *(marker.casefold() for marker in dialect.missing)}
+    layout = find_layout(lines, dialect.separator, dialect.header, absent)
+    names, shown = layout.names, Marks()
+    for name, cells in zip(names, layout.sample, strict=False):
+        if wanted(name) and not shown.keys() & {".", ","}:
+            shown |= marks_shown(name, cells, layout.separator)
+    # Until some cell proves the decimal mark, a cell that has either mark stays text.
+    frame = _cells(
+        read, layout, dialect.missing, dialect.decimal or next((m for m in ".," if m in shown), _UNUSED)
+    )
+    text = {}
+    for position in [position for position, dtype in enumerate(frame.dtypes) if dtype.kind not in "iuf"]:
+        cells = frame[position]
+        is_free = cells[: 2 * _FREE_TEXT].nunique() > _FREE_TEXT and not any(
+            map(is_number, cells[:100].dropna())
+        )
+        codes, distinct = (None, cells) if is_free else pd.factorize(cells)
+        _check_whole_rows(layout, position, pd.Series(distinct))
+        if wanted(names[position]) and codes is not None:
+            labels = pd.Series(
+                [None if c.casefold() in absent else c for c in map(tidy, distinct)], dtype=object
+            )
+            shown = (
+                marks_shown(names[position], labels.dropna()[:_FREE_TEXT].tolist(), layout.separator) | shown
+            )
+            text[position] = _Text(codes, distinct, labels)
+    mark = dialect.decimal or decimal_mark(shown)
+    repeats = _repeated_headers(text, names) if text and len(text) == sum(map(wanted, names)) else np.False_
+    for position, (codes, distinct, labels) in text.items():
+        parsed = parse(names[position], labels.mask((labels == names[position]) & repeats.any()), mark)
+        if parsed.tolist() != distinct.tolist():
+            frame[position] = parsed.reindex(codes).to_numpy()
+    return (frame[~repeats] if repeats.any() else frame).set_axis(names, axis=1)
+
+
+def _cells(read: Reader, layout: Layout, missing: list[str], mark: str) -> pd.DataFrame:
+    """Each column as plain numbers, or else wholly as text. One that comes back as a mixture is read again."""
+    aligned = layout.separator == SPACES
+    options: dict[str, Any] = {
+        "sep": r"\s+" if aligned else layout.separator,
+        "skipinitialspace": layout.separator != " ",
+        "skiprows": layout.n_above,
+        "names": range(len(layout.names)),
+        "keep_default_na": False,
+        "na_values": [*missing, *[""] * (not aligned)],
+        "decimal": mark,
+    }
+    text = {
+        position
+        for position, cells in enumerate(layout.sample)
+        if cells[:1] and cells[0].lower() in ("true", "false")
+    }
+    while True:
+        try:
+            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+                frame = read(dtype=dict.fromkeys(text, str) or None, **options)
+        except pd.errors.ParserError as error:
+            if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error)):
+                raise too_many_cells(found[2], found[3], found[1]) from None
+            raise
+        others = (position for position, dtype in enumerate(frame.dtypes) if dtype.kind not in "iuf")
+        late = {position for position in others if infer_dtype(frame[position]) != "string"} - text
+        if not late:
+            return frame
+        text |= late
+
+
+def _check_whole_rows(layout: Layout, position: int, cells: pd.Series) -> None:
+    if layout.separator == SPACES and position == len(layout.names) - 1 and (cells == "").any():
+        raise DataError(
+            "Some row has too few cells, and spaces cannot show which is missing. Write NA for it or, if single "
+            "spaces are the separator, say so with the separator option."
+        )
+    for cell in cells[cells.str.contains("\n", regex=False, na=False)]:
+        if cell.count(layout.separator.replace(SPACES, " ")) >= len(layout.names) - 1:
+            raise DataError(
+                f"A quote in column {layout.names[position]!r} is not closed, and takes in whole rows: {cell[:40]!r}. "
+                "Remove it, or close it."
+            )
+
+
+def _repeated_headers(text: dict[int, _Text], names: list[str]) -> np.ndarray:
+    """Printed reports repeat their header. It is data if its words also occur in other rows."""
+    named = np.array(
+        [np.append(column.labels == names[c], False)[column.codes] for c, column in text.items()]
+    )
+    repeats = named.all(axis=0) & (named.all(axis=0) == named.any(axis=0)).all()
+    if repeats.any():
+        warn(f"The header is repeated in {repeats.sum():,} rows, which were left out.")
+    return repeats
