@@ -68,6 +68,7 @@ def _tell(kind: str, message: object) -> None:
         ("header=True or header=False", "--header or --no-header"),
         ("n_samples=", "--n-samples"),
         ("sheet=", "--sheet"),
+        ("columns=", "--columns"),
     ):
         text = text.replace(keyword, flag)
     print(f"causal-pc: {kind}: {text}", file=sys.stderr)
@@ -271,7 +272,7 @@ def _read(options: argparse.Namespace) -> pd.DataFrame | Correlation:
 
 
 def _arcs(path: str) -> list[list[str]]:
-    table = read_file(path, header=True)
+    table = read_file(path)
     if isinstance(table, Correlation):
         raise DataError(f"{path} is a matrix. --truth takes a table with the columns cause and effect.")
     return table.iloc[:, :2].astype(str).to_numpy().tolist()

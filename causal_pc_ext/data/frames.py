@@ -19,8 +19,16 @@ def as_pandas(data: Any) -> Any:
     if not isinstance(frame, nw.DataFrame):
         return data.to_pandas() if hasattr(data, "to_pandas") else data
     if not frame.implementation.is_polars():
-        return frame.to_pandas()
+        return with_index_as_columns(frame.to_pandas())
     return pd.DataFrame({name: _from_polars(frame[name]) for name in frame.columns})
+
+
+def with_index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
+    """pandas hides a stored column again if it once was the index. Only times stay there."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame]
+    return frame.reset_index(
+        [name for name in levels if frame.index.get_level_values(name).dtype.kind != "M"]
+    )
 
 
 def _from_polars(cells: Any) -> Any:

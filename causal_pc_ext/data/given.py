@@ -14,6 +14,7 @@ from .limits import check_size
 from .table import Table
 
 _SLACK = 1e-6
+_ROUNDING = 0.011  # between the two triangles of a printed matrix
 
 
 class Correlation:
@@ -73,7 +74,11 @@ def is_covariance(values: np.ndarray) -> bool:
     """Whether an array is a covariance matrix, rather than a table that happens to be square."""
     if values.shape[0] != values.shape[1] or not (np.diag(values) > 0).all():
         return False
-    return np.allclose(values, values.T, rtol=1e-3, atol=0)
+    spread = np.sqrt(np.diag(values))
+    scaled = values / np.outer(spread, spread)
+    return np.allclose(scaled, scaled.T, atol=_ROUNDING, equal_nan=True) and bool(
+        np.nanmax(np.abs(scaled)) < 1.001
+    )
 
 
 def _checked(matrix: np.ndarray, names: tuple[Hashable, ...]) -> np.ndarray:

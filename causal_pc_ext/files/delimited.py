@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
@@ -28,12 +27,6 @@ class Dialect(NamedTuple):
     missing: list[str]
 
 
-class _Text(NamedTuple):
-    codes: np.ndarray
-    distinct: pd.Index
-    labels: pd.Series  # the distinct cells, tidied, and None where they are missing
-
-
 def lines_of(read: Reader, count: int | None) -> list[str]:
     whole = {"sep": _UNUSED, "quoting": csv.QUOTE_NONE, "skip_blank_lines": False, "na_filter": False}
     return read(names=[0], dtype=object, nrows=count, **whole)[0].tolist()
@@ -50,44 +43,37 @@ def read_delimited(
         if wanted(name) and not shown.keys() & {".", ","}:
             shown |= marks_shown(name, cells, layout.separator)
     # Until some cell proves the decimal mark, a cell that has either mark stays text.
-    frame = _cells(
-        read, layout, dialect.missing, dialect.decimal or next((m for m in ".," if m in shown), _UNUSED)
-    )
-    text = {}
+    proven = dialect.decimal or next((mark for mark in ".," if mark in shown), _UNUSED)
+    frame, text = _cells(read, layout, dialect, proven), {}
     for position in [position for position, dtype in enumerate(frame.dtypes) if dtype.kind not in "iuf"]:
         cells = frame[position]
-        is_free = cells[: 2 * _FREE_TEXT].nunique() > _FREE_TEXT and not any(
-            map(is_number, cells[:100].dropna())
-        )
-        codes, distinct = (None, cells) if is_free else pd.factorize(cells)
-        _check_whole_rows(layout, position, pd.Series(distinct))
-        if wanted(names[position]) and codes is not None:
+        _check_whole_rows(layout, position, cells)
+        is_free = cells[: 2 * _FREE_TEXT].nunique() > _FREE_TEXT and not is_number(cells.dropna().iloc[0])
+        if wanted(names[position]) and not is_free:
+            codes, distinct = pd.factorize(cells)
             labels = pd.Series(
                 [None if c.casefold() in absent else c for c in map(tidy, distinct)], dtype=object
             )
-            shown = (
-                marks_shown(names[position], labels.dropna()[:_FREE_TEXT].tolist(), layout.separator) | shown
-            )
-            text[position] = _Text(codes, distinct, labels)
+            shown |= marks_shown(names[position], labels.dropna()[:_FREE_TEXT].tolist(), layout.separator)
+            text[position] = codes, distinct, labels
     mark = dialect.decimal or decimal_mark(shown)
-    repeats = _repeated_headers(text, names) if text and len(text) == sum(map(wanted, names)) else np.False_
     for position, (codes, distinct, labels) in text.items():
-        parsed = parse(names[position], labels.mask((labels == names[position]) & repeats.any()), mark)
-        if parsed.tolist() != distinct.tolist():
+        if (parsed := parse(names[position], labels, mark)).tolist() != distinct.tolist():
             frame[position] = parsed.reindex(codes).to_numpy()
-    return (frame[~repeats] if repeats.any() else frame).set_axis(names, axis=1)
+    return frame.set_axis(names, axis=1)
 
 
-def _cells(read: Reader, layout: Layout, missing: list[str], mark: str) -> pd.DataFrame:
+def _cells(read: Reader, layout: Layout, dialect: Dialect, mark: str) -> pd.DataFrame:
     """Each column as plain numbers, or else wholly as text. One that comes back as a mixture is read again."""
     aligned = layout.separator == SPACES
     options: dict[str, Any] = {
         "sep": r"\s+" if aligned else layout.separator,
         "skipinitialspace": layout.separator != " ",
-        "skiprows": layout.n_above,
+        "skiprows": layout.top + (layout.is_padded and dialect.header is not False),
+        "header": None if layout.is_padded or dialect.header is False else 0,
         "names": range(len(layout.names)),
         "keep_default_na": False,
-        "na_values": [*missing, *[""] * (not aligned)],
+        "na_values": [*dialect.missing, *[""] * (not aligned)],
         "decimal": mark,
     }
     text = {
@@ -116,20 +102,7 @@ def _check_whole_rows(layout: Layout, position: int, cells: pd.Series) -> None:
             "Some row has too few cells, and spaces cannot show which is missing. Write NA for it or, if single "
             "spaces are the separator, say so with the separator option."
         )
-    for cell in cells[cells.str.contains("\n", regex=False, na=False)]:
+    for cell in cells[cells.str.contains("\n", regex=False, na=False)].unique():
         if cell.count(layout.separator.replace(SPACES, " ")) >= len(layout.names) - 1:
-            raise DataError(
-                f"A quote in column {layout.names[position]!r} is not closed, and takes in whole rows: {cell[:40]!r}. "
-                "Remove it, or close it."
-            )
-
-
-def _repeated_headers(text: dict[int, _Text], names: list[str]) -> np.ndarray:
-    """Printed reports repeat their header. It is data if its words also occur in other rows."""
-    named = np.array(
-        [np.append(column.labels == names[c], False)[column.codes] for c, column in text.items()]
-    )
-    repeats = named.all(axis=0) & (named.all(axis=0) == named.any(axis=0)).all()
-    if repeats.any():
-        warn(f"The header is repeated in {repeats.sum():,} rows, which were left out.")
-    return repeats
+            warn(f"A quoted cell of {layout.names[position]!r} looks like several rows: {cell!r:.40}")
+            break

@@ -1,109 +1,131 @@
 """The separator and the header of delimited text, from its first lines."""
 
 import csv
+import re
 from collections import Counter
 from itertools import pairwise, zip_longest
-from statistics import multimode
 from typing import NamedTuple
 
 from ..errors import DataError, listing
 from .spelling import is_number, tidy
 
 SPACES = "spaces"
-_SEPARATORS = "\t;|,"
+Rows = list[list[str]]
 
 
 class Layout(NamedTuple):
     separator: str
-    n_above: int  # rows above the data
+    top: int  # the number of rows above the table
     names: list[str]  # "" where the header has none
-    sample: list[list[str]]  # by column, the first cells that are not missing
+    sample: Rows  # by column, the first cells that are not missing
+    is_padded: bool  # the header lacks cells
 
 
 def find_layout(lines: list[str], separator: str | None, header: bool | None, absent: set[str]) -> Layout:
     separator = separator or _separator(lines)
-    rows = [list(map(str.strip, row)) for row in _split(lines, separator)]
-    width = max(multimode(len(row) for row in rows if any(row)), default=0)
-    if width < 2:
-        raise DataError("It has fewer than two columns. Separate them with commas, semicolons or tabs.")
-
-    def columns_below(top: int) -> list[list[str]]:
-        columns = zip_longest(*(row for row in rows[top:] if row != rows[top]), fillvalue="")
-        return [[cell for cell in cells if cell.casefold() not in absent] for cells in columns]
-
-    used = [number for number, row in enumerate(rows) if any(row)]
-    fullest = max(sum(map(bool, row)) for row in rows if len(row) <= width)
-    for top, below in zip_longest(used, used[1:], fillvalue=len(rows)):
-        is_sparse = (
-            len(rows[top]) == 1 if header is False else sum(map(bool, rows[top])) <= max(1, fullest / 2)
-        )
-        is_ragged = header is not False and len(rows[top]) != width and below < len(rows)
-        if not (
-            is_sparse or (is_ragged and _has_words_over_numbers(rows[below], columns_below(below), absent))
-        ):
-            break
-    n_above = top + (header is not False)
-    names, sample = (
-        [f"X{n + 1}" for n in range(width)] if header is False else rows[top],
-        columns_below(top),
+    spaced = [" ".join(line.split()) if separator == SPACES else line for line in lines]
+    delimiter = separator.replace(SPACES, " ")
+    split = csv.reader(
+        (f"{line}\n" for line in spaced), delimiter=delimiter, skipinitialspace=separator != " "
     )
-    if len(names) == width - 1 and any(row[-1] for row in rows[n_above:] if len(row) == width):
-        names = ["", *names]  # R gives its row labels no name
-    for number in (n for n in used if n >= n_above and any(rows[n][len(names) :])):
+    rows = [list(map(str.strip, row)) for row in split]
+    used = [number for number, row in enumerate(rows) if any(row)]
+    if max(map(len, rows), default=0) < 2 or not used:
+        raise DataError(f"It has fewer than two columns, with the separator {separator!r}.")
+    top = used[0] if header is False else _header_row(rows, used, absent)
+    body, sample = (
+        [rows[number] for number in used if number > top],
+        _columns([row for row in rows[top:] if row != rows[top]], absent),
+    )
+    names = (
+        [f"X{n + 1}" for n in range(max(map(len, rows)))] if header is False else list(map(tidy, rows[top]))
+    )
+    if (
+        body
+        and any(row[-1] for row in body)
+        and all(len(row) > len(names) for row in body[:-1] or body)
+        and _has_row_labels(body, lines, separator)
+    ):
+        names.insert(0, "")
+    for number in (n for n in used if n > top and any(rows[n][len(names) :])):
         raise too_many_cells(number + 1, len(rows[number]), len(names))
-    if header is None and _could_be_data(names, sample, absent):
+    if (
+        header is None
+        and not _has_words_over_numbers(names, sample, absent)
+        and _could_be_data(names, sample)
+    ):
         raise DataError(
             f"It starts with the values {listing(names, most=5)}, so it may have no header. Say whether these are "
             "names, with header=True or header=False."
         )
-    return Layout(
-        separator, n_above, [*map(tidy, names)] + [""] * (max(map(len, rows[top:])) - len(names)), sample
-    )
+    names += [""] * (len(sample) - len(names))
+    return Layout(separator, top, names, sample, len(names) > len(rows[top]))
 
 
 def too_many_cells(line: int | str, found: int | str, expected: int | str) -> DataError:
     return DataError(
-        f"Line {line} has {found} cells, and {expected} are expected. Put quotes around text that holds the separator."
+        f"Line {line} has {found} cells, and {expected} are expected. Quote text that holds the separator."
     )
 
 
-def _split(lines: list[str], separator: str) -> list[list[str]]:
-    if separator == SPACES:
-        return list(csv.reader((" ".join(line.split()) for line in lines), delimiter=" "))
-    return list(csv.reader(lines, delimiter=separator, skipinitialspace=separator != " "))
-
-
 def _separator(lines: list[str]) -> str:
-    """The one that splits the most lines, and the most evenly."""
+    """The one that splits the most lines, and the most evenly. Spaces come last."""
+    bare = [re.sub(r" *([\t;|,]) *", r"\1", re.sub(r'"[^"]*"', "x", line).strip(" ")) for line in lines]
 
-    def score(separator: str) -> tuple[int, int]:
-        widths = Counter(len(row) for row in _split(lines, separator) if len(row) > 1)
-        return widths.total(), max(widths.values(), default=0)
+    def score(pattern: str) -> int:
+        counts = Counter(count for line in bare if (count := len(re.findall(pattern, line))))
+        return counts.total() + max(counts.values(), default=0)
 
-    scores = {each: score(each) for each in _SEPARATORS if any(each in line for line in lines)}
-    best = [each for each in scores if sum(scores[each]) == max(map(sum, scores.values()))]
-    if not best or score(SPACES)[1] > scores[best[0]][0]:
+    scores = {each: score(re.escape(each)) for each in "\t;|,"}
+    best = [each for each in scores if scores[each] == max(scores.values())]
+    if score(" +") > scores[best[0]] or scores[best[0]] == 0:
         return SPACES
     if len(best) > 1:
         raise DataError(f"Its separator could be any of {listing(best)}. Name it with the separator option.")
     return best[0]
 
 
-def _has_words_over_numbers(names: list[str], columns: list[list[str]], absent: set[str]) -> bool:
+def _header_row(rows: Rows, used: list[int], absent: set[str]) -> int:
+    """A lone cell on the left is a title. Other rows are so only if set apart from a sure header."""
+    filled = [[position for position, cell in enumerate(row) if cell] for row in rows]
+    left = min(filled[number][0] for number in used[len(used) // 2 :])
+    first = next((number for number in used if filled[number][-1] > left), used[0])
+    for number in (n for n in used if n > first and not any(map(is_number, rows[n]))):
+        set_apart = not filled[number - 1] or max(map(len, filled[:number])) < len(filled[number])
+        if set_apart and _has_words_over_numbers(rows[number], _columns(rows[number + 1 :], absent), absent):
+            return (
+                first
+                if _has_words_over_numbers(rows[first], _columns(rows[first + 1 :], absent), absent)
+                else number
+            )
+    return first
+
+
+def _columns(rows: Rows, absent: set[str]) -> Rows:
+    return [
+        [cell for cell in cells if cell.casefold() not in absent]
+        for cells in zip_longest(*rows, fillvalue="")
+    ]
+
+
+def _has_words_over_numbers(names: list[str], columns: Rows, absent: set[str]) -> bool:
     return any(
-        name.casefold() not in absent
-        and not is_number(name)
-        and any(map(str.isalpha, name))
-        and cells
-        and all(map(is_number, cells))
+        name.casefold() not in absent and name[0].isalpha() and cells and all(map(is_number, cells))
         for name, cells in zip(names, columns, strict=False)
     )
 
 
-def _could_be_data(names: list[str], columns: list[list[str]], absent: set[str]) -> bool:
+def _has_row_labels(body: Rows, lines: list[str], separator: str) -> bool:
+    """R gives them no name. They are quoted, unless it was told otherwise."""
+    labels = [row[0] for row in body]
+    rising = all(map(str.isdecimal, labels)) and all(int(a) < int(b) for a, b in pairwise(labels))
+    return lines[len(lines) // 2].startswith('"') or (
+        separator != "," and (rising or not any(map(is_number, labels)))
+    )
+
+
+def _could_be_data(names: list[str], columns: Rows) -> bool:
     """Whether the names are like the cells below them. Numbers that count up, as years do, are names."""
-    if _has_words_over_numbers(names, columns, absent):
-        return False
     numbers = [name for name in names if is_number(name)]
     steps = {int(b) - int(a) for a, b in pairwise(numbers)} if all(map(str.isdecimal, numbers)) else set()
     recurring = sum(name in cells for name, cells in zip(names, columns, strict=False))

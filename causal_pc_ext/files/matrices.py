@@ -17,7 +17,9 @@ def _words(lines: list[str]) -> list[list[str]]:
 def is_tetrad_matrix(lines: list[str]) -> bool:
     """The number of rows, the names, and a lower triangle."""
     rows = _words(lines[:8])
-    return len(rows) > 3 and [len(rows[n]) for n in (0, 2, 3)] == [1, 1, 2] and rows[0][0].isdecimal()
+    if len(rows) < 4 or len(rows[0]) > 1 or not rows[0][0].isdecimal():
+        return False
+    return [len(rows[2]), len(rows[3])] == [1, 2]
 
 
 def read_tetrad_matrix(lines: list[str]) -> tuple[pd.DataFrame, int]:

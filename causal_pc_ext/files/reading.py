@@ -1,10 +1,12 @@
 """`read_file`: choose the reader by the suffix, and the columns by name."""
 
+import codecs
 import io
 import os
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from importlib.util import find_spec
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +18,14 @@ from ..errors import DataError, DataWarning, check_choice, listing, unknown
 from .delimited import FIRST_LINES, Dialect, lines_of, read_delimited
 from .layout import SPACES
 from .matrices import as_matrix, is_tetrad_matrix, read_tetrad_matrix, to_correlation
-from .packages import ENGINES, read_spss, read_stata, sheet_as_text
+from .packages import ENGINES, read_parquet, read_spss, read_stata, sheet_as_text
 from .spelling import tidy
 
 MISSING = ("*", "?", "NA", "N/A", "#N/A", "NaN", "null")
 DROPPED = "dropped_columns"  # in a frame's `attrs`, so that knowledge about them is taken for no mistake
 MOST_BYTES = 500_000_000
-_TYPED: dict[str, Callable[[Path], pd.DataFrame]] = {
-    ".parquet": pd.read_parquet,
+_TYPED: dict[str, Callable[[Path, list[str]], pd.DataFrame]] = {
+    ".parquet": read_parquet,
     ".dta": read_stata,
     ".sav": read_spss,
     ".zsav": read_spss,
@@ -71,6 +73,12 @@ def read_file(
     """
     path = Path(path)
     _check_file(path, sheet)
+    try:
+        codecs.lookup(encoding)
+    except LookupError:
+        raise DataError(
+            f"Unknown encoding {encoding!r}. Try 'cp1252' for Windows' ANSI, or 'utf-16'."
+        ) from None
     check_choice("decimal mark", decimal, (None, ".", ","))
     if separator not in (None, SPACES) and len(str(separator)) != 1:
         raise ValueError(f"separator is one character, or {SPACES!r}; got {separator!r}.")
@@ -80,7 +88,9 @@ def read_file(
     dropped, kept = _words(drop), None if columns is None else _words(columns)
 
     def wanted(name: str) -> bool:
-        return not _lists(dropped, name) and (kept is None or _lists(kept, name))
+        return name not in dropped and (
+            kept is None or any(name in (word, *word.split(",")) for word in kept)
+        )
 
     try:
         frame, stated_rows = _read(path, dialect, encoding, sheet, wanted)
@@ -90,8 +100,10 @@ def read_file(
                 "n_samples is for a covariance or correlation matrix, and this is not square and symmetric."
             )
         names = list((frame if matrix is None else matrix).columns)
-        _check_named([*dropped, *(kept or ())], names)
-        chosen = np.array([wanted(name) for name in names], dtype=bool)
+        dropped, kept = _resolved(dropped, names), kept and _resolved(kept, names)
+        chosen = np.array(
+            [name not in dropped and (kept is None or name in kept) for name in names], dtype=bool
+        )
         if frame.empty or not chosen.any():
             raise DataError("It has no data to read. It needs a header, and rows of values below it.")
         if matrix is not None:
@@ -111,7 +123,7 @@ def read_file(
         ) from error
     if not chosen.all():
         frame = frame.loc[:, chosen]
-        frame.attrs[DROPPED] = [name for name in names if not wanted(name)]
+        frame.attrs[DROPPED] = list(compress(names, ~chosen))
     return frame
 
 
@@ -136,14 +148,12 @@ def _read(
 ) -> tuple[pd.DataFrame, int | None]:
     """The table, and the number of rows behind it if it is a matrix that says so."""
     if path.suffix.lower() in _TYPED:
-        frame = _TYPED[path.suffix.lower()](path).rename(columns=lambda name: tidy(str(name)))
-        codes = pd.to_numeric(pd.Series(dialect.missing, dtype=object), errors="coerce").dropna()
-        return (frame.mask(frame.isin(codes.tolist())) if len(codes) else frame), None
+        return _TYPED[path.suffix.lower()](path, dialect.missing).rename(
+            columns=lambda name: tidy(str(name))
+        ), None
     if ENGINES.get(path.suffix.lower()) == "openpyxl":
-        text, dialect = (
-            sheet_as_text(path, sheet),
-            dialect._replace(separator=",", decimal=dialect.decimal or "."),
-        )
+        mark = dialect.decimal or "."
+        text, dialect = sheet_as_text(path, sheet, mark), dialect._replace(separator=",", decimal=mark)
 
         def read(**options: Any) -> pd.DataFrame:
             return pd.read_csv(io.BytesIO(text), **options)
@@ -152,42 +162,36 @@ def _read(
     lines = lines_of(read, FIRST_LINES)
     if is_tetrad_matrix(lines):
         return read_tetrad_matrix(lines_of(read, None))
-    return _without_padding(read_delimited(read, lines, dialect, wanted)), None
+    return _without_padding(read_delimited(read, lines, dialect, wanted), wanted("")), None
 
 
-def _without_padding(frame: pd.DataFrame) -> pd.DataFrame:
+def _without_padding(frame: pd.DataFrame, needs_names: bool) -> pd.DataFrame:
     """Without the rows and unnamed columns that hold nothing, and without a first column of row labels."""
     if frame.iloc[:, -1].hasnans:
         frame = frame.dropna(how="all")
     frame.index = pd.RangeIndex(len(frame))
     unnamed = [position for position, name in enumerate(frame.columns) if name == ""]
     filled = [position for position in unnamed if frame.iloc[:, position].notna().any()]
-    if filled[:1] == [0] and frame.shape[1] > 2 and _are_row_labels(labels := frame.iloc[:, 0]):
+    if filled[:1] == [0] and (labels := frame.iloc[:, 0]).is_unique:
         filled.pop(0)
         if set(labels) == set(frame.columns[1:]):
             frame = frame.set_axis(labels.tolist())  # those of a matrix
-    if filled:
+    if filled and needs_names:
         raise DataError(
             f"Column {filled[0] + 1} has no name in the header, {listing(frame.columns, most=5)}. Give every "
-            "column a name, or see whether the rows have too many cells."
+            "column a name, or choose the others with columns=."
         )
     return frame.loc[:, frame.columns != ""] if unnamed else frame
-
-
-def _are_row_labels(cells: pd.Series) -> bool:
-    return cells.is_unique and (cells.dtype.kind != "f" or bool((cells % 1 == 0).all()))
 
 
 def _words(names: Collection[str]) -> list[str]:
     return [tidy(str(name)) for name in ([names] if isinstance(names, str) else names)]
 
 
-def _lists(words: list[str], name: str) -> bool:
+def _resolved(words: list[str], names: list[str]) -> list[str]:
     """A word is a name, or several joined by commas."""
-    return any(name == word or name in word.split(",") for word in words)
-
-
-def _check_named(words: list[str], names: list[str]) -> None:
-    for name in (name for word in words if word not in names for name in word.split(",")):
+    resolved = [name for word in words for name in ([word] if word in names else word.split(","))]
+    for name in resolved:
         if name not in names:
             raise DataError(unknown("column", name, names))
+    return resolved

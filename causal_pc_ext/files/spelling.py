@@ -66,7 +66,8 @@ def parse(name: str, labels: pd.Series, mark: str) -> pd.Series:
     plain = signed.str.replace(rf"[^\d{mark}eEinf+-]", "", regex=True).str.replace(",", ".")
     if numeric.any() and (numeric | labels.isna() | labels.isin(_PLACEHOLDERS)).all():
         return pd.to_numeric(plain.where(numeric))
-    labels = labels.mask(numeric, plain)  # where a few cells are text, the table's checks name them
+    if numeric.mean() > 0.5:  # the table's checks then name the few cells that are text
+        labels = labels.mask(numeric, plain)
     spellings = labels.groupby(labels.str.casefold())
     for folded, variants in spellings.unique().items() if spellings.ngroups < labels.nunique() else ():
         if len(variants) > 1 and not _NO_CASE.fullmatch(str(folded)):

@@ -1,9 +1,9 @@
 """What the analyst knows in advance, by the variables' names."""
 
-import difflib
 import itertools
 import os
 import re
+from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,6 @@ import numpy as np
 from ..errors import DataError, check_choice, listing, unknown, warn
 from .constraints import Constraints
 from .tetrad import Arrow, read_tetrad
-
-_MISSPELT = 0.65  # the share of letters that two names have in common
 
 
 class Knowledge:
@@ -97,20 +95,19 @@ class Knowledge:
 
 
 def _check_absent(absent: list[str], mentioned: list[str], present: list[str]) -> None:
-    """Refuse a misspelling, which is close to a column that goes unmentioned. Other columns were dropped."""
-
-    def stem(name: str) -> str:
-        return re.sub(r"\d", "", name)
-
-    unmentioned = set(present) - set(mentioned)
+    """Refuse the misspelling of a column that goes unmentioned. Other names are those of dropped columns."""
     for name in absent:
-        others = [other.casefold() for other in unmentioned if stem(other) != stem(name)]
-        if len(absent) == len(mentioned) or difflib.get_close_matches(
-            name.casefold(), others, cutoff=_MISSPELT
-        ):
+        if len(absent) == len(mentioned) or any(_is_slip(name, other) for other in {*present} - {*mentioned}):
             raise DataError(unknown("variable in the knowledge,", name, present))
     if absent:
         warn(f"The table has no {listing(absent)}, so what the knowledge says of such columns is left out.")
+
+
+def _is_slip(name: str, other: str) -> bool:
+    """In another case or order, or with a letter more or less. A changed letter makes a word of its own: sbp, dbp."""
+    first, second = (Counter(re.sub(r"[\W\d_]", "", word.casefold())) for word in (name, other))
+    same_numbers = re.findall(r"\d+", name) == re.findall(r"\d+", other)
+    return same_numbers and (first - second).total() + (second - first).total() <= (len(other) > 2)
 
 
 def _as_list(items: Any, what: str) -> list[Any]:

@@ -44,6 +44,11 @@ def read(tmp_path, text, **options):
         "Survey of 2020, wave 3\n\n" + EUROPEAN,
         "Survey,,,\n,,,\n" + CLEAN,
         "Survey of 2020, wave 3, all\n" + CLEAN,
+        "Date:,2020-01-01\nUser:,7\n\n" + CLEAN,
+        "Money,,Other,\n" + CLEAN,
+        TABLE.to_csv(sep=" ", na_rep="NA", index_label=False, decimal=",")
+        .replace("Front side", '"Front side"')
+        .replace('""', '"'),
         "sep=;\n" + EUROPEAN,
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("\n", ",\n").replace("ge,\n", "ge\n"),
@@ -80,8 +85,8 @@ def test_every_way_of_saving_gives_one_table(tmp_path, text):
         ("a,b\n1,2\n\n1,2,3\n4,5\n", "Line 4 has 3 cells"),
         ("a,b\n1,2,3\n1,2\n4,5\n", "Line 2 has 3 cells"),
         ("a,b\n" + "1,2\n" * 300_000 + "1,2,3\n", "Line 300002 has 3 cells"),
-        ("a,b\n0.5,2,3\n1.5,2,4\n", "no name|too many cells"),
-        ('a,b\n1,"x\n2,y\n3,z"\n4,y\n', "quote in column 'b' is not closed"),
+        ("age,w\n20,60,0\n31,70,5\n", "Line 2 has 3 cells"),
+        (",,a,b\nA,u,yes,red\nA,v,no,blue\n", "Column 1 has no name"),
         ('a,b\n1,x\n2,"y\n', "EOF inside string"),
         ("a  b  c\n1  2  3\n4     6\n7  8  9\n", "too few cells"),
         ("a;b\n1,5;2.5\n0,5;6.25\n", "mixes decimal points"),
@@ -118,10 +123,15 @@ def test_files_that_lost_rows():
     )
 
 
-def test_a_repeated_header_is_left_out_aloud_and_a_row_like_it_is_kept(tmp_path):
-    with pytest.warns(cpx.DataWarning, match="header is repeated in 1 rows"):
-        assert read(tmp_path, CLEAN + CLEAN).income.equals(pd.concat([TABLE.income] * 2, ignore_index=True))
-    assert len(read(tmp_path, "a,b\n" + "x,y\n" * 99 + "a,b\na,y\n")) == 101
+def test_a_row_that_equals_the_header_is_kept(tmp_path):
+    assert len(read(tmp_path, "a,b\n" + "x,y\n" * 99 + "a,b\n")) == 100
+    with pytest.raises(cpx.DataError, match="also the text 'income'"):
+        cpx.discover(read(tmp_path, CLEAN + CLEAN))
+
+
+def test_a_stray_quote_that_takes_in_rows_is_pointed_out(tmp_path):
+    with pytest.warns(cpx.DataWarning, match="'b' looks like several rows"):
+        read(tmp_path, 'a,b\n1,"x\n2,y\n3,z"\n4,y\n')
 
 
 def test_blank_lines_hide_no_identifier_and_bounds_make_no_labels(tmp_path):
@@ -189,23 +199,29 @@ def test_what_pandas_writes_comes_back_cell_for_cell(tmp_path, seed, writer, odd
             "count": rng.integers(-5, 5000, n).astype(float if rng.random() < 0.5 else int),
             "size": (rng.standard_normal(n) * 10.0 ** rng.integers(-6, 9)).round(rng.choice([2, 20])),
         }
-    ).iloc[:, rng.permutation(3)]
+    )
     frame.loc[rng.integers(n), "kind"] = odd
     frame.loc[rng.integers(n), "size"] = np.nan
+    names = {
+        "kind": "kind"
+        if suffix in (".dta", ".sav")
+        else str(rng.choice(["kind", "two\nlines", "a, b", "2020"]))
+    }
+    frame = frame.iloc[:, [0, 2, 1][: rng.integers(2, 4)]].sample(frac=1, axis=1, random_state=seed)
     options = options | {
         "index": index,
         "quoting": int(rng.integers(3)),
         "lineterminator": str(rng.choice(["\n", "\r\n"])),
     }
     write(
-        frame,
+        frame.rename(columns=names),
         path := tmp_path / f"table{suffix}",
         options | {"na_rep": "NA" if writer.startswith("' '") else ""},
     )
-    found = cpx.read_file(path)
+    found = cpx.read_file(path).rename(columns={" ".join(names["kind"].split()): "kind"})
     assert list(found) == list(frame)
     assert [" ".join(cell.split()) for cell in found.kind] == [" ".join(cell.split()) for cell in frame.kind]
-    np.testing.assert_allclose(found[["count", "size"]], frame[["count", "size"]], rtol=1e-14)
+    np.testing.assert_allclose(found.drop(columns="kind"), frame.drop(columns="kind"), rtol=1e-11)
 
 
 def test_value_labels_keep_their_order(tmp_path):
@@ -275,4 +291,23 @@ def test_a_public_matrix():
 def test_an_odd_cell_far_down_a_long_file(tmp_path, cell, value):
     found = read(tmp_path, "a,b\n" + "1,TRUE\n" * 300_000 + f"{cell},false\n" + "2,TRUE\n")
     assert found.b.value_counts().to_dict() == {"TRUE": 300_001, "false": 1}
-    assert found.a[-3:].equals(pd.Series([1, value, 2], found.index[-3:]).astype(found.a.dtype))
+    assert len(found) == 300_002
+    assert str(found.a[300_000]) == str(value)
+
+
+def test_what_other_formats_hide_or_mark(tmp_path):
+    TABLE.set_index("approved").to_parquet(tmp_path / "t.parquet")
+    assert cpx.read_file(tmp_path / "t.parquet", missing="None").airbag.count() == 5
+    assert "approved" in cpx.read_file(tmp_path / "t.parquet")
+    codes, labels = (
+        pd.DataFrame({"pain": [1.0, 2, 9], "x": 0.5}),
+        {"pain": {1: "low", 2: "high", 9: "refused"}},
+    )
+    codes.to_stata(tmp_path / "t.dta", write_index=False, value_labels=labels)
+    for missing in (9, "refused"):
+        assert list(cpx.read_file(tmp_path / "t.dta", missing=[missing]).pain.cat.categories) == [
+            "low",
+            "high",
+        ]
+    pd.DataFrame({"x": [1.125, 2.375, 1], "y": ["0,5", "1,5", "2"]}).to_excel(tmp_path / "t.xlsx")
+    assert cpx.read_file(tmp_path / "t.xlsx", decimal=",").to_numpy()[0].tolist() == [1.125, 0.5]

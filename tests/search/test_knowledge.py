@@ -174,10 +174,10 @@ def test_edges_can_be_forbidden_within_a_tier(within, n_edges):
 
 def test_a_dropped_column_is_told_from_a_misspelt_one(tmp_path):
     frame = sample("chain").set_axis(["age", "weight", "x1"], axis=1)
-    with pytest.warns(cpx.DataWarning, match="has no 'sex', 'x2'"):
-        result = cpx.discover(frame, knowledge=cpx.Knowledge([["sex", "age"], ["weight", "x2"]]))
-    assert result.edges.directed.all()
-    for name in ("Weight", "wieght", "height"):
+    with pytest.warns(cpx.DataWarning, match="has no 'height', 'x2'"):
+        result = cpx.discover(frame, knowledge=cpx.Knowledge([["age"], ["height", "x2"]]))
+    assert len(result.edges) == 2
+    for name in ("Weight", "wieght", "weigt"):
         with pytest.raises(cpx.DataError, match="nearest is 'weight'"):
             cpx.discover(frame, knowledge=cpx.Knowledge([["age"], [name]]))
     frame.assign(height=1).to_csv(tmp_path / "t.csv")
