@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from ..errors import DataError, warn
+from ..errors import DataError
 from .layout import SPACES, Layout, find_layout, too_many_cells
 from .spelling import Marks, decimal_mark, is_number, marks_shown, parse, tidy
 
@@ -102,7 +102,10 @@ def _check_whole_rows(layout: Layout, position: int, cells: pd.Series) -> None:
             "Some row has too few cells, and spaces cannot show which is missing. Write NA for it or, if single "
             "spaces are the separator, say so with the separator option."
         )
+    width, separator = len(layout.names), layout.separator.replace(SPACES, " ")
     for cell in cells[cells.str.contains("\n", regex=False, na=False)].unique():
-        if cell.count(layout.separator.replace(SPACES, " ")) >= len(layout.names) - 1:
-            warn(f"A quoted cell of {layout.names[position]!r} looks like several rows: {cell!r:.40}")
-            break
+        if cell.count(separator) == (width - 1) * cell.count("\n"):
+            raise DataError(
+                f"A cell of {layout.names[position]!r} holds whole rows, {cell!r:.40}…, as it does after a stray "
+                "quote. Remove the quote, or the line breaks."
+            )

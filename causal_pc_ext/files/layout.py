@@ -10,6 +10,7 @@ from ..errors import DataError, listing
 from .spelling import is_number, tidy
 
 SPACES = "spaces"
+_MOST_TITLE_ROWS = 8
 Rows = list[list[str]]
 
 
@@ -70,7 +71,8 @@ def too_many_cells(line: int | str, found: int | str, expected: int | str) -> Da
 
 def _separator(lines: list[str]) -> str:
     """The one that splits the most lines, and the most evenly. Spaces come last."""
-    bare = [re.sub(r" *([\t;|,]) *", r"\1", re.sub(r'"[^"]*"', "x", line).strip(" ")) for line in lines]
+    unquoted = [re.sub(r'"[^"]*"', "x", line) for line in lines if line]
+    bare = [re.sub(r" *([\t;|,]) *", r"\1", line.strip(" ")) for line in unquoted]
 
     def score(pattern: str) -> int:
         counts = Counter(count for line in bare if (count := len(re.findall(pattern, line))))
@@ -78,6 +80,15 @@ def _separator(lines: list[str]) -> str:
 
     scores = {each: score(re.escape(each)) for each in "\t;|,"}
     best = [each for each in scores if scores[each] == max(scores.values())]
+    # Aligned lines with equally many spaces are equally long. Otherwise two spaces enclose an empty cell.
+    n_spaces, is_even = {line.count(" ") for line in unquoted}, scores[best[0]] == 2 * len(bare)
+    if (
+        len(n_spaces) == 1
+        and not is_even
+        and len(set(map(len, unquoted))) > 1
+        and any("  " in line for line in unquoted)
+    ):
+        return " "
     if score(" +") > scores[best[0]] or scores[best[0]] == 0:
         return SPACES
     if len(best) > 1:
@@ -90,14 +101,16 @@ def _header_row(rows: Rows, used: list[int], absent: set[str]) -> int:
     filled = [[position for position, cell in enumerate(row) if cell] for row in rows]
     left = min(filled[number][0] for number in used[len(used) // 2 :])
     first = next((number for number in used if filled[number][-1] > left), used[0])
-    for number in (n for n in used if n > first and not any(map(is_number, rows[n]))):
-        set_apart = not filled[number - 1] or max(map(len, filled[:number])) < len(filled[number])
-        if set_apart and _has_words_over_numbers(rows[number], _columns(rows[number + 1 :], absent), absent):
-            return (
-                first
-                if _has_words_over_numbers(rows[first], _columns(rows[first + 1 :], absent), absent)
-                else number
-            )
+
+    def is_sure(number: int) -> bool:
+        return _has_words_over_numbers(rows[number], _columns(rows[number + 1 :], absent), absent)
+
+    for number in [] if is_sure(first) else used[used.index(first) + 1 :][:_MOST_TITLE_ROWS]:
+        above = [cell for row in rows[:number] for cell in row]
+        is_narrower = max(map(len, filled[:number])) < len(filled[number])
+        set_apart = is_narrower or not (filled[number - 1] or any(map(is_number, above)))
+        if set_apart and is_sure(number) and not any(map(is_number, rows[number])):
+            return number
     return first
 
 

@@ -49,6 +49,7 @@ def read(tmp_path, text, **options):
         TABLE.to_csv(sep=" ", na_rep="NA", index_label=False, decimal=",")
         .replace("Front side", '"Front side"')
         .replace('""', '"'),
+        TABLE.to_csv(sep=" ", decimal=","),
         "sep=;\n" + EUROPEAN,
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("\n", ",\n").replace("ge,\n", "ge\n"),
@@ -129,9 +130,14 @@ def test_a_row_that_equals_the_header_is_kept(tmp_path):
         cpx.discover(read(tmp_path, CLEAN + CLEAN))
 
 
-def test_a_stray_quote_that_takes_in_rows_is_pointed_out(tmp_path):
-    with pytest.warns(cpx.DataWarning, match="'b' looks like several rows"):
+def test_a_stray_quote_that_takes_in_rows_is_told_from_an_address(tmp_path):
+    with pytest.raises(cpx.DataError, match="'b' holds whole rows"):
         read(tmp_path, 'a,b\n1,"x\n2,y\n3,z"\n4,y\n')
+    assert len(read(tmp_path, 'a,b\n1,"12 Main St, Apt 4,\nTown"\n4,y\n5,y\n')) == 3
+
+
+def test_a_first_table_is_no_title_of_a_second(tmp_path):
+    assert len(read(tmp_path, "a,b\n1,2\n3,4\n\nb,a\n5,6\n7,8\n")) == 5
 
 
 def test_blank_lines_hide_no_identifier_and_bounds_make_no_labels(tmp_path):
