@@ -89,7 +89,9 @@ def mpc_skeleton(
         print(
             f"{len(record.edges)} edges remain after {search.runner.n_tests:,} tests ({record.problem.test_name})."
         )
-    return causal_graph(record, marks_of(len(record.names), record.problem.column_of[record.edges]))
+    cg = causal_graph(record, marks_of(len(record.names), record.problem.column_of[record.edges]))
+    cg.test.skeleton = record.skeleton
+    return cg
 
 
 def _translated(options: dict[str, Any], stable: bool | None, knowledge: AnyKnowledge) -> dict[str, Any]:
@@ -135,7 +137,13 @@ def mpc_orient(
     search = new_search(problem, background_knowledge, max_k, n_jobs, show_progress)
     adjacent = (ends != 0)[np.ix_(problem.column_of, problem.column_of)]
     sets = _recorded_sets(cg.sepset, adjacent[: search.n_searched, : search.n_searched], problem)
+    earlier = cg.test.skeleton if isinstance(cg.test, PluginTest) else None
+    for x, y in earlier.pairs[list(earlier.imputed)].tolist() if earlier else ():
+        if not adjacent[x, y]:
+            sets.setdefault((x, y), [])  # so that it has a row, even with an empty set
     skeleton, edges = search.adopted(adjacent, sets)
+    if earlier:
+        skeleton.take_repairs(earlier)
     graph = search.orientation(skeleton, edges, maxp=colliders == "maxp").graph
     marks = graph.marks[np.ix_(problem.node_of, problem.node_of)]
     return to_causal_graph(names, marks, _copy_lists(cg.sepset), cg.test)

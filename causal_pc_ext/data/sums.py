@@ -31,5 +31,7 @@ def _add_by_code(codes: np.ndarray, vectors: np.ndarray, chosen: np.ndarray, sum
 
 def explained_shares(codes: np.ndarray, n_levels: int, vectors: np.ndarray) -> np.ndarray:
     """The correlation ratio η² of one coded column with each standardised vector, whose gaps are 0."""
+    if len(vectors) == 0:
+        return np.empty(0)
     sums = sums_by_code(codes[None], vectors, np.arange(-1, len(vectors))[None])[0, :, :n_levels]
     return (sums[1:] ** 2 / np.maximum(sums[0], 1)).sum(axis=1) / len(codes)

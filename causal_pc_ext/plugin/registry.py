@@ -12,6 +12,7 @@ from ..ci.catalog import ALL_TESTS, TESTS
 from ..ci.problem import Problem, prepare
 from ..errors import warn
 from ..interrupts import interruptible
+from ..search.skeleton import Skeleton
 
 _ask = interruptible(Problem.ask)
 
@@ -21,6 +22,7 @@ class PluginTest(CIT_Base):
 
     method = "auto"
     data: np.ndarray | None
+    skeleton: Skeleton | None = None  # the one that `mpc_skeleton` found with it
 
     @interruptible
     def __init__(

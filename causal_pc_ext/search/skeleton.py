@@ -85,6 +85,18 @@ class Skeleton:
         self.imputed.add(row)
         self.alibis.pop(row, None)
 
+    def take_repairs(self, earlier: "Skeleton") -> None:
+        """From the search that found this skeleton, for the pairs that are still as it left them."""
+        for row in (*earlier.alibis, *earlier.imputed):
+            own = int(self.row_of[tuple(earlier.pairs[row])])
+            if own < 0 or self.present[own] != earlier.present[row]:
+                continue
+            if row in earlier.alibis:
+                self.alibis[own] = earlier.alibis[row]
+            else:
+                self.log_p[own] = earlier.log_p[row]
+                self.imputed.add(own)
+
 
 def find_skeleton(runner: Runner, rules: Rules, alpha: float, method: str) -> Skeleton:
     """Remove every pair that some subset of its neighbours separates."""
@@ -265,7 +277,7 @@ def given_skeleton(
         n_nodes=len(determinism.tolerance),
         pairs=pairs,
         present=np.arange(len(pairs)) < len(edges),
-        log_p=log_p,
+        log_p=log_p.copy(),
         set_size=np.array([NOT_SEPARATED] * len(edges) + sizes, dtype=np.int64),
         sets=padded,
         untested=untested,

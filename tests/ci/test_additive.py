@@ -237,7 +237,8 @@ def test_too_many_levels_are_refused_by_name(monkeypatch):
 
 def test_real_tables_stay_readable():
     sachs = pd.read_csv(public("sachs.tsv"), sep="\t")
-    assert len(cpx.discover(sachs).edges) <= 18
+    with pytest.warns(cpx.DataWarning, match="rows are alike"):  # one experiment after another
+        assert len(cpx.discover(sachs).edges) <= 18
     bfi = cpx.discover(pd.read_csv(public("bfi.csv.gz")))
     assert {bfi.types[name] for name in bfi.names[:25]} == {"ordinal"}
     assert pairs("N1 N2", "C4 C5", "A2 A3") <= edge_set(bfi)

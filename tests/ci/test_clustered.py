@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from causallearn.utils.cit import CIT
-from truth import edge_set, pairs, public, sample
+from truth import edge_set, pairs, public, quietly, sample
 
 import causal_pc_ext as cpx
 
@@ -48,7 +48,8 @@ def test_two_categories_hold_the_level_where_a_plain_test_does_not(test, per_clu
         )
 
     assert 0.01 <= rejected(0, 200, test) <= 0.09
-    assert rejected(0, 60, "categorical") > 0.15
+    with quietly():
+        assert rejected(0, 60, "categorical") > 0.15
     assert rejected(3, 10, test) >= 0.9
 
 

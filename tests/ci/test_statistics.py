@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.multivariate.manova import MANOVA
-from truth import seeds
+from truth import quietly, seeds
 
 import causal_pc_ext as cpx
 from causal_pc_ext.ci.clustered import Clusters, Model
@@ -26,7 +26,8 @@ FROM_R = pd.read_csv(Path(__file__).with_name("r_values.csv"), index_col=0).valu
 
 
 def outcome(columns, name, **options):
-    return CIT(TABLE[columns].to_numpy(), name, **options).problem.ask(0, 1, range(2, len(columns)))
+    with quietly():  # the rows come in clusters
+        return CIT(TABLE[columns].to_numpy(), name, **options).problem.ask(0, 1, range(2, len(columns)))
 
 
 def kendall_matrix(values):

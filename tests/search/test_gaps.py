@@ -143,3 +143,11 @@ def test_a_seldom_measured_link_still_separates_where_its_rows_suffice():
     )
     chain.loc[500:, "b"] = np.nan
     assert edge_set(cpx.discover(chain)) == pairs("a b", "b c")
+
+
+def test_orienting_in_a_second_step_knows_of_the_correction():
+    a, b, c = np.random.default_rng(0).standard_normal((3, 3000))
+    frame = pd.DataFrame({"a": a, "b": b, "c": a + b + c})
+    frame["a"] = frame.a.mask(frame.c.abs() > 0.3)
+    for table in (frame, sample("gaps_follow_effect")):
+        assert cpx.shd(cpx.mpc_orient(cpx.mpc_skeleton(table)), cpx.discover(table)) == 0

@@ -46,7 +46,9 @@ def third_heuristic(test, size, alpha):
 @given(seeds, st.sampled_from(["ordered", "exhaustive"]))
 def test_ordered_is_the_third_heuristic(seed, kind):
     values = cpx.simulate(10, 60, 4, random_state=seed).data.to_numpy()
-    assert edge_set(cpx.discover(values, 0.1, "pearson", skeleton=kind)) == third_heuristic(
+    edges = cpx.discover(values, 0.1, "pearson", skeleton=kind).edges
+    unrepaired = edges[(edges.note != "restored") | (kind == "exhaustive")]
+    assert set(map(frozenset, unrepaired.to_numpy()[:, :2])) == third_heuristic(
         CIT(values, "pearson"), 10, 0.1
     )
 
@@ -118,7 +120,9 @@ def test_table_1_with_one_result_over_column_orders(name, papers):
 
 def test_insurance_and_sachs_give_valid_named_graphs():
     for frame in (network("insurance")[0], pd.read_csv(public("sachs.tsv"), sep="\t")):
-        result = cpx.discover(frame)
+        result = cpx.discover(
+            frame.sample(frac=1, random_state=0)
+        )  # Sachs lists one experiment after another
         assert result.names == list(frame.columns)
         assert len(result.edges) >= frame.shape[1]
         assert is_cpdag(marks(result))
