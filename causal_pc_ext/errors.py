@@ -22,12 +22,16 @@ class DataWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Issue a `DataWarning` at the line that called into the package."""
-    if _SILENT.get():
+    if is_silent():
         return
     frame, depth = inspect.currentframe(), 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, depth = frame.f_back, depth + 1
     warnings.warn(message, DataWarning, stacklevel=depth)
+
+
+def is_silent() -> bool:
+    return _SILENT.get()
 
 
 @contextmanager

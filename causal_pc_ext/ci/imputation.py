@@ -4,6 +4,7 @@ import math
 import zlib
 from collections.abc import Iterable
 from itertools import chain, combinations, islice, product
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -19,6 +20,14 @@ _MOST_ROWS = 10_000  # in a fit; more would only make the errors of its model si
 _MOST_LOST = 10.0
 _MOST_TERMS, _ROWS_PER_TERM, _CASES_PER_TERM = 60, 10, 4
 _ENOUGH_ROWS = 1500  # on each side of a logistic fit
+
+
+class _Scale(NamedTuple):
+    """On which a column is drawn. A draw becomes the nearest of its observed values."""
+
+    values: np.ndarray
+    rows: np.ndarray  # one for each distinct value, in order
+    midpoints: np.ndarray  # between those
 
 
 class Imputer:
@@ -37,15 +46,16 @@ class Imputer:
         self.per_cluster = (
             np.zeros(len(table), bool) if table.groups is None else ~table.varies_within_groups()
         )
+        self.scales = {column: _scale(table, column, self.terms[column][0]) for column in predictors}
         # A generator for each column, so that unrelated columns do not change its draws.
         self.rngs = {
-            c: np.random.default_rng([seed, zlib.crc32(np.argsort(table.column(c), kind="stable").tobytes())])
-            for c in predictors
+            c: np.random.default_rng([seed, zlib.crc32(self.scales[c].rows.tobytes())]) for c in predictors
         }
         for column, rng in self.rngs.items():
             known = np.flatnonzero(self.observed[column])
             self.donors[column, ~self.observed[column]] = rng.choice(known, table.missing[column])
-        self.completed(predictors)  # so that no later draw rests on cells that were filled at random
+        for column in predictors:  # so that no later draw rests on cells that were filled at random
+            self._draw(column, self.rngs[column])
 
     def completed(self, columns: Iterable[int]) -> Table:
         """The table with no gaps. Those of these columns are drawn afresh."""
@@ -59,14 +69,11 @@ class Imputer:
         resample = rng.choice(known, min(len(known), _MOST_ROWS))
         room = min(_MOST_TERMS, len(resample) // _ROWS_PER_TERM)
         fitted, new = self._design(column, resample, room), self._design(column, wanted, room)
-        if self.table.levels[column]:
-            scale = self.table.codes[column]
-            drawn = _draw_levels(fitted, scale[resample], new, rng)
-        else:
-            scale = self.terms[column][0]
-            drawn = _draw_numbers(fitted, scale[resample], new, rng)
+        draw, scale = _draw_levels if self.table.levels[column] else _draw_numbers, self.scales[column]
         donors, groups = self.donors[column], self.table.groups
-        donors[wanted] = _nearest(known, scale, drawn)
+        donors[wanted] = scale.rows[
+            scale.midpoints.searchsorted(draw(fitted, scale.values[resample], new, rng))
+        ]
         if groups is not None and self.per_cluster[column]:
             shared = np.empty(groups.max() + 1, dtype=np.int64)
             shared[groups[wanted]] = donors[wanted]
@@ -132,10 +139,11 @@ def _draw_levels(
     return drawn
 
 
-def _nearest(rows: np.ndarray, scale: np.ndarray, drawn: np.ndarray) -> np.ndarray:
-    """For each drawn value, the one of `rows` whose place on the scale is nearest to it."""
-    values, first = np.unique(scale[rows].astype(float), return_index=True)
-    return rows[first[np.searchsorted((values[1:] + values[:-1]) / 2, drawn)]]
+def _scale(table: Table, column: int, first_term: np.ndarray) -> _Scale:
+    values = table.codes[column].astype(float) if table.levels[column] else first_term
+    known = np.flatnonzero(~np.isnan(table.column(column)))
+    distinct, first = np.unique(values[known], return_index=True)
+    return _Scale(values, known[first], (distinct[1:] + distinct[:-1]) / 2)
 
 
 def pooled_log_p(log_p: np.ndarray, df: float) -> float:

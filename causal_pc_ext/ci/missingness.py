@@ -15,15 +15,16 @@ _ENOUGH_ROWS = 10_000
 def gaps_follow(table: Table) -> dict[int, dict[int, float]]:
     """For each column whose gaps are related to others: the share of them that each explains, the largest first."""
     rows = slice(None, None, -(-table.n_rows // _ENOUGH_ROWS))
-    ranks = mid_ranks(np.ascontiguousarray(table.numbers(rows).T, dtype=float)).astype(np.float32)
-    observed, n_rows = ranks == ranks, ranks.shape[1]
+    cells = np.array(table.numbers(rows).T, dtype=float, order="C")
+    observed, n_rows, numeric = cells == cells, cells.shape[1], table.levels == 0
     n_cells = observed.sum(axis=1)
     gappy = np.flatnonzero(np.minimum(n_cells, n_rows - n_cells) >= FEWEST_SHARED_ROWS)
     indicators = _standardised(observed[gappy].astype(np.float32), np.ones((len(gappy), n_rows), dtype=bool))
-    line = _standardised(np.where(observed, ranks, 0), observed)
+    ranks = mid_ranks(np.where(observed, cells, 1e308)[numeric])  # NaN would slow the sort
+    line = _standardised((ranks * observed[numeric]).astype(np.float32), observed[numeric])
     # Both ends of a scale can be the ones that are missing.
-    bend = _standardised(np.abs(line), observed)
-    shares = (indicators @ line.T / n_rows) ** 2 + (indicators @ bend.T / n_rows) ** 2
+    bend, shares = _standardised(np.abs(line), observed[numeric]), np.zeros((len(gappy), len(table)))
+    shares[:, numeric] = (indicators @ line.T / n_rows) ** 2 + (indicators @ bend.T / n_rows) ** 2
     for column in np.flatnonzero(table.levels):
         shares[:, column] = explained_shares(table.codes[column, rows], table.levels[column], indicators)
         # Columns that are missing together say nothing of each other's values.

@@ -9,7 +9,7 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from ..errors import DataError, listing, warn
+from ..errors import DataError, is_silent, listing, warn
 from .table import Table
 
 _N_RUNS, _RUN_ROWS = 4, 64  # of consecutive rows: enough to clear a table
@@ -30,6 +30,8 @@ def check_rows_are_independent(table: Table, index: pd.Index | None) -> None:
             "knowledge (see 'Rows in time' in the manual). To search the table as it is, drop its index with "
             "reset_index(drop=True)."
         )
+    if is_silent():  # as in a resample
+        return
     if serial := _serial_in_order(table):
         warn(
             f"Neighbouring rows are alike in {listing(serial)}, beyond what sorting explains. The tests take rows as "
@@ -131,8 +133,9 @@ def _sort_keys(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The columns that the rows are sorted by, and the number of each row's block of equal, coarse keys."""
     is_key, tied = np.zeros(values.shape[1], dtype=bool), np.ones(len(values) - 1, dtype=bool)
     same_block, rises, falls = tied.copy(), values[1:] > values[:-1], values[1:] < values[:-1]
+    varies = (rises | falls).any(axis=0)
     while True:
-        found = ~is_key & ~(rises[tied].any(axis=0) & falls[tied].any(axis=0))
+        found = varies & ~is_key & ~(rises[tied].any(axis=0) & falls[tied].any(axis=0))
         if tied.mean() < 1 / _NEAR_LAG or not found.any():
             return is_key, np.append(0, np.cumsum(~same_block))
         is_key |= found

@@ -67,7 +67,8 @@ class ForeignTest(IndependenceTest):
             raise ValueError(
                 f"The test returned {p_value} for {question}. It must return a p-value, from 0 to 1."
             )
-        return Outcome(math.log(min(p_value, 1.0)) if p_value > 0 else -math.inf)
+        rows = len(self.function.shared(*question)) if isinstance(self.function, _OnSharedRows) else 0
+        return Outcome(math.log(min(p_value, 1.0)) if p_value > 0 else -math.inf, rows=rows)
 
 
 class _OnSharedRows:
@@ -76,9 +77,12 @@ class _OnSharedRows:
     def __init__(self, name: str, values: np.ndarray, options: dict[str, Any]) -> None:
         self.name, self.values, self.options = name, values, options
 
-    def __call__(self, x: int, y: int, given: tuple[int, ...]) -> float:
+    def shared(self, x: int, y: int, given: tuple[int, ...]) -> np.ndarray:
         chosen = self.values[:, [x, y, *given]]
-        chosen = chosen[~np.isnan(chosen).any(axis=1)]
+        return chosen[~np.isnan(chosen).any(axis=1)]
+
+    def __call__(self, x: int, y: int, given: tuple[int, ...]) -> float:
+        chosen = self.shared(x, y, given)
         if len(chosen) < FEWEST_SHARED_ROWS + len(given):
             return math.nan
         return float(cit.CIT(chosen, self.name, **self.options)(0, 1, range(2, 2 + len(given))))
