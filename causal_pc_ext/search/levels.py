@@ -99,8 +99,8 @@ def has_few_rows(rows: int, usual_rows: int) -> bool:
 
 @inline_step
 def _is_underpowered(rows: int, usual_rows: int, log_p: float) -> bool:
-    """Whether the dependence found so far would fade on these rows, whatever is given."""
-    return has_few_rows(rows, usual_rows) and log_p * rows / usual_rows > _PLAIN_LOG_P
+    """Whether the dependence found so far would fade on these rows, whatever is given. A p of 0 does not say."""
+    return has_few_rows(rows, usual_rows) and not -np.inf < log_p * rows / usual_rows <= _PLAIN_LOG_P
 
 
 @inline_step

@@ -8,7 +8,8 @@ from scipy import stats
 from truth import colliders_of, edge_set, everything, is_cpdag, marks, pairs, quietly, sample
 
 import causal_pc_ext as cpx
-from causal_pc_ext.ci.imputation import pooled_log_p
+from causal_pc_ext.ci.imputation import Imputer, pooled_log_p
+from causal_pc_ext.data.reading import read_table
 
 
 def arrows(result):
@@ -127,14 +128,14 @@ def test_draws_that_disagree_wildly_are_no_evidence():
     assert np.isnan(pooled_log_p(np.array([-1.0, -80, -3, -150, -40]), 1.0))
 
 
-@pytest.mark.parametrize("n_cells", [15, 40, 100])
-def test_a_seldom_measured_column_separates_nothing_by_its_few_rows(n_cells):
+@pytest.mark.parametrize(("n_cells", "test"), [(15, "auto"), (40, "auto"), (100, "auto"), (40, "mv_fisherz")])
+def test_a_seldom_measured_column_separates_nothing_by_its_few_rows(n_cells, test):
     for seed in range(5):
         a, b, c, d, lab = np.random.default_rng(seed).standard_normal((5, 2000))
         c = c + (a + b) / 2
         frame = pd.DataFrame({"a": a, "b": b, "c": c, "d": c / 2 + d, "lab": c + lab / 2})
         frame.loc[n_cells:, "lab"] = np.nan
-        assert arrows(cpx.discover(frame, 0.001)) >= {"a c", "b c", "c d"}
+        assert arrows(cpx.discover(frame, 0.001, test)) >= {"a c", "b c", "c d"}
 
 
 def test_a_seldom_measured_link_still_separates_where_its_rows_suffice():
@@ -151,3 +152,25 @@ def test_orienting_in_a_second_step_knows_of_the_correction():
     frame["a"] = frame.a.mask(frame.c.abs() > 0.3)
     for table in (frame, sample("gaps_follow_effect")):
         assert cpx.shd(cpx.mpc_orient(cpx.mpc_skeleton(table)), cpx.discover(table)) == 0
+
+
+def test_a_corrected_pair_is_strong_evidence_for_its_collider():
+    a, b, c, chance = np.random.default_rng(0).standard_normal((4, 3000))
+    frame = pd.DataFrame({"a": a, "b": b, "c": a + b + c})
+    frame["a"] = frame.a.mask((frame.c.abs() > 1) & (chance < 1.5))
+    result = cpx.discover(frame, 0.01, "pearson")
+    assert arrows(result) == {"a c", "b c"}
+    gap = np.log(result.explain("a", "b").p_value) - result._record.problem.ask(0, 1, [2]).log_p
+    assert result._record.orientation.evidence == pytest.approx([gap], abs=1)
+
+
+def test_a_cluster_keeps_one_value_of_its_own_variable():
+    rng, groups = np.random.default_rng(0), np.arange(300) // 5
+    own = rng.standard_normal(60)[groups]
+    values = np.column_stack(
+        [np.where((groups < 10) | (rng.random(300) < 0.2), np.nan, own), rng.standard_normal(300)]
+    )
+    imputer = Imputer(read_table(values, "types", groups=groups), {0: [1]}, np.zeros((2, 2), dtype=bool), 0)
+    completed = imputer.completed([0]).column(0)
+    assert (np.ptp(completed.reshape(60, 5), axis=1) == 0).all()
+    assert np.array_equal(completed[50:], own[50:])

@@ -42,3 +42,9 @@ def test_a_chordless_cycle_gets_the_collider_with_least_against_it():
     result = scripted(4, {(0, 2, (1, 3)): 0.9, (1, 3, (0, 2)): 0.9, (1, 3, (0,)): 0.005})
     assert colliders_of(marks(result)) == {(1, 2, 3)}
     assert "forced by other arrows, against the tests" in str(result.explain("X2", "X3"))
+
+
+def test_trees_with_hubs_stay_mostly_undirected():
+    """Some two of a hub's children often look like its parents by chance, and that directs the whole tree."""
+    trees = [cpx.simulate(50, 1000, 2, graph="hubs", random_state=seed) for seed in range(40)]
+    assert np.mean([cpx.shd(cpx.discover(tree.data, 0.01, "pearson"), tree) for tree in trees]) < 49 / 2.5
