@@ -72,13 +72,17 @@ def too_many_cells(line: int | str, found: int | str, expected: int | str) -> Da
 def _separator(lines: list[str]) -> str:
     """The one that splits the most lines, and the most evenly. Spaces come last."""
     unquoted = [re.sub(r'"[^"]*"', "x", line) for line in lines if line]
-    bare = [re.sub(r" *([\t;|,]) *", r"\1", line.strip(" ")) for line in unquoted]
+    # Spaces beside another separator do not count, and a run of them counts once.
+    bare = [
+        re.sub(r" +(?=[\t;|,])|(?<=[\t;|,]) +| +(?= )", "", line.strip(" ")) if " " in line else line
+        for line in unquoted
+    ]
 
-    def score(pattern: str) -> int:
-        counts = Counter(count for line in bare if (count := len(re.findall(pattern, line))))
+    def score(separator: str) -> int:
+        counts = Counter(count for line in bare if (count := line.count(separator)))
         return counts.total() + max(counts.values(), default=0)
 
-    scores = {each: score(re.escape(each)) for each in "\t;|,"}
+    scores = {each: score(each) for each in "\t;|,"}
     best = [each for each in scores if scores[each] == max(scores.values())]
     # Aligned lines with equally many spaces are equally long. Otherwise two spaces enclose an empty cell.
     n_spaces, is_even = {line.count(" ") for line in unquoted}, scores[best[0]] == 2 * len(bare)
@@ -89,7 +93,7 @@ def _separator(lines: list[str]) -> str:
         and any("  " in line for line in unquoted)
     ):
         return " "
-    if score(" +") > scores[best[0]] or scores[best[0]] == 0:
+    if score(" ") > scores[best[0]] or scores[best[0]] == 0:
         return SPACES
     if len(best) > 1:
         raise DataError(f"Its separator could be any of {listing(best)}. Name it with the separator option.")
