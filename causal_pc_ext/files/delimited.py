@@ -4,8 +4,10 @@ import csv
 import re
 import warnings
 from collections.abc import Callable
+from itertools import compress
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
@@ -33,14 +35,14 @@ def lines_of(read: Reader, count: int | None) -> list[str]:
 
 
 def read_delimited(
-    read: Reader, lines: list[str], dialect: Dialect, wanted: Callable[[str], bool]
+    read: Reader, lines: list[str], dialect: Dialect, choose: Callable[[list[str]], np.ndarray]
 ) -> pd.DataFrame:
-    """Every column, under its name or "". Those that are not `wanted` may stay text."""
+    """Every column, under its name or "". Those that are not chosen may stay text."""
     absent = {"", *(marker.casefold() for marker in dialect.missing)}
     layout = find_layout(lines, dialect.separator, dialect.header, absent)
-    names, shown = layout.names, Marks()
-    for name, cells in zip(names, layout.sample, strict=False):
-        if wanted(name) and not shown.keys() & {".", ","}:
+    names, wanted, shown = layout.names, choose(layout.names), Marks()
+    for name, cells in compress(zip(names, layout.sample, strict=False), wanted):
+        if not shown.keys() & {".", ","}:
             shown |= marks_shown(name, cells, layout.separator)
     # Until some cell proves the decimal mark, a cell that has either mark stays text.
     proven = dialect.decimal or next((mark for mark in ".," if mark in shown), _UNUSED)
@@ -49,7 +51,7 @@ def read_delimited(
         cells = frame[position]
         _check_whole_rows(layout, position, cells)
         is_free = cells[: 2 * _FREE_TEXT].nunique() > _FREE_TEXT and not is_number(cells.dropna().iloc[0])
-        if wanted(names[position]) and not is_free:
+        if wanted[position] and not is_free:
             codes, distinct = pd.factorize(cells)
             labels = pd.Series(
                 [None if c.casefold() in absent else c for c in map(tidy, distinct)], dtype=object

@@ -113,7 +113,7 @@ def _header_row(rows: Rows, used: list[int], absent: set[str]) -> int:
         above = [cell for row in rows[:number] for cell in row]
         is_narrower = max(map(len, filled[:number])) < len(filled[number])
         set_apart = is_narrower or not (filled[number - 1] or any(map(is_number, above)))
-        if set_apart and is_sure(number) and not any(map(is_number, rows[number])):
+        if set_apart and not any(map(is_number, rows[number])) and is_sure(number):
             return number
     return first
 

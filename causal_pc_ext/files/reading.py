@@ -8,7 +8,7 @@ from functools import partial
 from importlib.util import find_spec
 from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,20 @@ _TYPED: dict[str, Callable[[Path, list[str]], pd.DataFrame]] = {
     ".sav": read_spss,
     ".zsav": read_spss,
 }
+
+
+class _Choice(NamedTuple):
+    dropped: list[str]
+    kept: list[str] | None
+
+    def among(self, names: list[str]) -> np.ndarray:
+        """Which of these columns are read."""
+        dropped, kept = (
+            _resolved(self.dropped, names),
+            names if self.kept is None else _resolved(self.kept, names),
+        )
+        chosen = set(kept) - set(dropped)
+        return np.array([name in chosen for name in names], dtype=bool)
 
 
 def read_file(
@@ -85,25 +99,16 @@ def read_file(
     dialect = Dialect(
         separator, decimal, header, [str(each) for each in np.atleast_1d(np.array(missing, dtype=object))]
     )
-    dropped, kept = _words(drop), None if columns is None else _words(columns)
-
-    def wanted(name: str) -> bool:
-        return name not in dropped and (
-            kept is None or any(name in (word, *word.split(",")) for word in kept)
-        )
-
+    choice = _Choice(_words(drop), None if columns is None else _words(columns))
     try:
-        frame, stated_rows = _read(path, dialect, encoding, sheet, wanted)
+        frame, stated_rows = _read(path, dialect, encoding, sheet, choice)
         matrix = as_matrix(frame)
         if matrix is None and (n_samples or stated_rows):
             raise DataError(
                 "n_samples is for a covariance or correlation matrix, and this is not square and symmetric."
             )
         names = list((frame if matrix is None else matrix).columns)
-        dropped, kept = _resolved(dropped, names), kept and _resolved(kept, names)
-        chosen = np.array(
-            [name not in dropped and (kept is None or name in kept) for name in names], dtype=bool
-        )
+        chosen = choice.among(names)
         if frame.empty or not chosen.any():
             raise DataError("It has no data to read. It needs a header, and rows of values below it.")
         if matrix is not None:
@@ -144,7 +149,7 @@ def _check_file(path: Path, sheet: str | int | None) -> None:
 
 
 def _read(
-    path: Path, dialect: Dialect, encoding: str, sheet: str | int | None, wanted: Callable[[str], bool]
+    path: Path, dialect: Dialect, encoding: str, sheet: str | int | None, choice: _Choice
 ) -> tuple[pd.DataFrame, int | None]:
     """The table, and the number of rows behind it if it is a matrix that says so."""
     if path.suffix.lower() in _TYPED:
@@ -162,7 +167,7 @@ def _read(
     lines = lines_of(read, FIRST_LINES)
     if is_tetrad_matrix(lines):
         return read_tetrad_matrix(lines_of(read, None))
-    return _without_padding(read_delimited(read, lines, dialect, wanted), wanted("")), None
+    return _without_padding(read_delimited(read, lines, dialect, choice.among), choice.kept is None), None
 
 
 def _without_padding(frame: pd.DataFrame, needs_names: bool) -> pd.DataFrame:

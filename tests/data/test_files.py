@@ -317,3 +317,8 @@ def test_what_other_formats_hide_or_mark(tmp_path):
         ]
     pd.DataFrame({"x": [1.125, 2.375, 1], "y": ["0,5", "1,5", "2"]}).to_excel(tmp_path / "t.xlsx")
     assert cpx.read_file(tmp_path / "t.xlsx", decimal=",").to_numpy()[0].tolist() == [1.125, 0.5]
+
+
+@pytest.mark.parametrize("drop", [["gene", "c"], "gene,c"])
+def test_a_dropped_column_is_not_checked(tmp_path, drop):
+    assert list(read(tmp_path, "gene,b,c,d\nAa,1,2,3\naa,2,3,5\n", drop=drop)) == ["b", "d"]
