@@ -15,15 +15,13 @@ from causallearn.search.ConstraintBased.PC import pc
 from common import array, main, network
 
 import causal_pc_ext as cpx
-from causal_pc_ext.pipeline import skeleton_phase
+from causal_pc_ext.api.options import Options
+from causal_pc_ext.api.pipeline import find_skeleton
 
 FULL = "--full" in sys.argv
 GRAPHS = 30 if FULL else 3
 VARIABLES = (50, 100, 150, 200, 300, 500, 700, 1000) if FULL else (50, 200)
 ROWS = (100, 200, 500, 1000, 2000, 5000) if FULL else (200, 2000)
-SKELETON_DEFAULTS = {
-    name: value for name, value in cpx.discover.__kwdefaults__.items() if name != "colliders"
-}
 
 
 def cells(variables, rows, **options):
@@ -34,10 +32,11 @@ def cells(variables, rows, **options):
 
 def skeleton_run(data, test, kind):
     started = time.perf_counter()
-    search, _ = skeleton_phase(
-        data, 0.01, test, **SKELETON_DEFAULTS | {"skeleton": kind, "show_progress": False}
-    )
-    return search.runner.n_tests, time.perf_counter() - started
+    options = Options(0.01, test, kind, show_progress=False)
+    problem = options.problem(data)
+    runner = options.runner(problem)
+    find_skeleton(problem, options.plan(problem, None), runner)
+    return runner.n_tests, time.perf_counter() - started
 
 
 def skeletons():

@@ -3,19 +3,19 @@
 Importing the package registers its tests with causal-learn.
 """
 
-from .data.given import Correlation
-from .drop_in import mpc, mpc_orient, mpc_skeleton, vine_pc
+from .api.drop_in import mpc, mpc_orient, mpc_skeleton, vine_pc
+from .api.pipeline import discover
+from .api.resampling import bootstrap
 from .errors import DataError, DataWarning
-from .files.reading import read_file
-from .pipeline import discover
+from .io.reading import read_file
+from .knowledge.knowledge import Knowledge
 from .plugin.registry import register_tests as _register_tests
-from .resampling import bootstrap
 from .results.consensus import Consensus
 from .results.discovery import Discovery
-from .results.scoring import cpdag, shd
-from .search.knowledge import Knowledge
+from .results.distances import cpdag, shd
 from .studies.comparison import Comparison, compare
 from .studies.simulation import Simulation, simulate
+from .table.matrix import Correlation
 from .vine.correlation import VineCorrelation, vine_correlation
 
 __all__ = [

@@ -15,18 +15,18 @@ import networkx as nx
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .data.given import Correlation
-from .data.table import TYPES
+from .api.pipeline import discover
+from .api.resampling import bootstrap
 from .errors import DataError, DataWarning
-from .files.reading import MISSING, read_file
-from .pipeline import discover
-from .resampling import bootstrap
-from .results import exports
-from .results.drawing import check_drawable
-from .search.skeleton import METHODS
+from .io import exports
+from .io.drawing import check_drawable
+from .io.reading import MISSING, read_file
+from .search.plan import METHODS
 from .studies.comparison import DEFAULT_METHODS, compare
 from .studies.demo import demo
 from .studies.methods import Method
+from .table.matrix import Correlation
+from .table.table import TYPES
 
 
 class _Parser(argparse.ArgumentParser):

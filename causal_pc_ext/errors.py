@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from numbers import Integral
 from pathlib import Path
 
 _PACKAGE = str(Path(__file__).parent)
@@ -67,3 +68,8 @@ def check_choice(what: str, given: object, valid: Collection[Hashable]) -> None:
     """Refuse a value that is not one of `valid`."""
     if not isinstance(given, Hashable) or given not in valid:
         raise ValueError(unknown(what, given, valid))
+
+
+def check_count(option: str, value: object, least: int = 0) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{option} must be a whole number, {least} or more; got {value!r}.")

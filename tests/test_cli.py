@@ -119,7 +119,7 @@ def test_kernels_compile_in_memory_where_no_folder_is_writable():
         "import tempfile, numpy as np\n"
         "def refuse(*_, **__): raise PermissionError\n"
         "tempfile.TemporaryFile = refuse  # numba's probe\n"
-        "from causal_pc_ext.data.ranks import mid_ranks\n"
+        "from causal_pc_ext.numerics.ranks import mid_ranks\n"
         "print(mid_ranks(np.array([[3.0, 1.0, 2.0]])))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[[3. 1. 2.]]\n"

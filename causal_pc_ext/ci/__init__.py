@@ -1,1 +1,1 @@
-"""Conditional independence tests."""
+"""The independence tests: their protocol, their catalogue, and a folder for each family."""

@@ -2,25 +2,26 @@
 
 from typing import NamedTuple
 
-from ..data.table import Table
-from .additive.treatment import Treated, Treatment, treat
+from ..table.table import Table
+from .additive.treatment import Treated, treat
+from .treatment import Treatment
 
 
-class Choice(NamedTuple):
+class Chosen(NamedTuple):
     test: str
     reason: str
-    treated: Treated | None = None
+    treated: Treated | None = None  # for `additive`, which would otherwise work it out again
 
 
-def choose_test(table: Table) -> Choice:
+def choose_test(table: Table) -> Chosen:
     """`additive`, unless it would send every question to one of the two simpler tests that it contains."""
     if table.groups is not None:
-        return Choice("glmm", "the rows come in groups")
+        return Chosen("glmm", "the rows come in groups")
     if table.source is None or len(table) == 0:
-        return Choice("pearson", "all columns are continuous")
+        return Chosen("pearson", "all columns are continuous")
     labels_only = Treatment.plain(table).is_nominal.all() and not table.maybe_ordered.any()
     if labels_only or (treated := treat(table)).treatment.is_nominal.all():
-        return Choice("categorical", "all columns are categories with no order")
+        return Chosen("categorical", "all columns are categories with no order")
     treatment = treated.treatment
     findings = {
         "columns of several types": (table.levels > 0).any() and len(set(treatment.types)) > 1,
@@ -32,5 +33,5 @@ def choose_test(table: Table) -> Choice:
         "wild cells": bool(treatment.wild_cells) or len(treatment.wild_rows) > 0,
     }
     if not any(findings.values()):
-        return Choice("pearson", "all columns are continuous, and related along straight lines")
-    return Choice("additive", ", ".join(finding for finding, found in findings.items() if found), treated)
+        return Chosen("pearson", "all columns are continuous, and related along straight lines")
+    return Chosen("additive", ", ".join(finding for finding, found in findings.items() if found), treated)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..jit import Dispatch, kernel
+from .treatment import Treatment
 
 
 class Outcome(NamedTuple):
@@ -29,6 +30,7 @@ class IndependenceTest(ABC):
 
     batch = 16  # tests that the search runs before it comes back to report progress
     releases_gil = False
+    treatment: Treatment | None = None  # if it reads some columns otherwise than they were typed
 
     @abstractmethod
     def __call__(self, x: int, y: int, given: tuple[int, ...]) -> Outcome: ...
@@ -36,6 +38,10 @@ class IndependenceTest(ABC):
     def candidates(self, n_columns: int, alpha: float) -> np.ndarray:
         """A Boolean matrix that covers at least the pairs that are marginally dependent."""
         return np.ones((n_columns, n_columns), dtype=bool)
+
+    def score(self, level: float) -> Any:
+        """The state of a `local_score` in which an edge pays at about this significance, or None if there is none."""
+        return None
 
 
 class CompiledTest(IndependenceTest):

@@ -1,84 +1,51 @@
-"""The tests by name. To add one, write its module and add a line to `TESTS`."""
+"""The tests by name. To add one, write its module and add a line here."""
 
-import inspect
-from collections.abc import Callable, Mapping
-from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from functools import partial
 
-from ..data.table import Table
-from ..data.types import Reads
-from ..errors import unknown
-from . import correlation, distance, from_matrix, permuted_counts, robust, scored
 from .additive.test import AdditiveTest
-from .base import IndependenceTest
-from .counts import CountTest, Formula
-from .dummies import DummyTest
-from .gee import GeeTest
-from .glmm import GlmmTest
-from .mixed import MixedTest
+from .categorical.permuted import g2
+from .categorical.test import Formula, count_test
+from .clustered.gee import GeeTest
+from .clustered.glmm import GlmmTest
+from .correlation import coefficients, from_matrix
+from .correlation.test import fisherz
+from .distance.test import distance
+from .family import Family
+from .mixed.dummies import DummyTest
+from .mixed.test import MixedTest
+from .robust.test import robust
 
+_PAPERS = ("variant", "permutations")
+_VINES = ("truncate", "families", "pretest")
 
-class Entry(NamedTuple):
-    """`build(table, **options)` makes the test. It gets `alpha` and `seed` too, if it asks for them."""
+AUTO = Family("auto", None, "types", takes_matrix=True)
 
-    build: Callable[..., IndependenceTest]
-    reads: Reads = "numbers"
-    by_rank: bool = False  # the table that it gets holds ranks
-    takes_matrix: bool = False  # a `Correlation` can stand in for the table
-    takes_groups: bool = False
-    may_ignore_data: bool = False
-
-
-TESTS = {
-    "pearson": Entry(scored.pearson, takes_matrix=True),
-    "spearman": Entry(scored.spearman, by_rank=True),
-    "kendall": Entry(scored.kendall, by_rank=True),
-    "normal_scores": Entry(scored.normal_scores, by_rank=True),
-    "robust": Entry(robust.robust),
-    "distance": Entry(distance.distance),
-    "g2": Entry(permuted_counts.g2, "categories"),
-    "categorical": Entry(partial(CountTest, formula=Formula.MOMENTS), "categories"),
-    "additive": Entry(AdditiveTest, "types"),
-    "mixed": Entry(partial(MixedTest, symmetric=True), "types"),
-    "mixed_fast": Entry(partial(MixedTest, symmetric=False), "types"),
-    "mixed_linear": Entry(DummyTest, "types"),
-    "gee": Entry(GeeTest, "types", takes_groups=True),
-    "glmm": Entry(GlmmTest, "types", takes_groups=True),
-    "rvine": Entry(partial(from_matrix.vine, structure="rvine"), by_rank=True),
-    "dvine": Entry(partial(from_matrix.vine, structure="dvine"), by_rank=True),
-    "correlation": Entry(from_matrix.given_matrix, may_ignore_data=True),
-}
+OUR_FAMILIES = (
+    AUTO,
+    Family("pearson", coefficients.pearson, options=("permutations",), takes_matrix=True),
+    Family("spearman", coefficients.spearman, options=_PAPERS, by_rank=True),
+    Family("kendall", coefficients.kendall, by_rank=True),
+    Family("normal_scores", coefficients.normal_scores, by_rank=True),
+    Family("robust", robust, options=_PAPERS),
+    Family("distance", distance, options=_PAPERS),
+    Family("g2", g2, "categories", ("permutations",)),
+    Family("categorical", partial(count_test, formula=Formula.MOMENTS), "categories"),
+    Family("additive", AdditiveTest, "types"),
+    Family("mixed", partial(MixedTest, symmetric=True), "types"),
+    Family("mixed_fast", partial(MixedTest, symmetric=False), "types"),
+    Family("mixed_linear", DummyTest, "types"),
+    Family("gee", GeeTest, "types", ("variant",), takes_groups=True),
+    Family("glmm", GlmmTest, "types", ("variant",), takes_groups=True),
+    Family("rvine", partial(from_matrix.vine, structure="rvine"), options=_VINES, by_rank=True),
+    Family("dvine", partial(from_matrix.vine, structure="dvine"), options=_VINES, by_rank=True),
+    Family("correlation", from_matrix.given_matrix, options=("matrix",), may_ignore_data=True),
+)
 
 # causal-learn's own tests, on our kernels. These names are never registered with it.
-CAUSAL_LEARN_TESTS = {
-    "fisherz": Entry(correlation.fisherz, takes_matrix=True),
-    "gsq": Entry(partial(CountTest, formula=Formula.GSQ), "categories"),
-    "chisq": Entry(partial(CountTest, formula=Formula.CHISQ), "categories"),
-}
+_CAUSAL_LEARN_FAMILIES = (
+    Family("fisherz", fisherz, takes_matrix=True),
+    Family("gsq", partial(count_test, formula=Formula.GSQ), "categories"),
+    Family("chisq", partial(count_test, formula=Formula.CHISQ), "categories"),
+)
 
-ALL_TESTS = TESTS | CAUSAL_LEARN_TESTS
-
-
-def build_test(
-    name: str,
-    entry: Entry,
-    table: Table,
-    options: Mapping[str, Any],
-    run: Mapping[str, Any],
-) -> IndependenceTest:
-    """Build a test with the caller's `options`, and with those facts of the `run` that it asks for."""
-    build = entry.build
-    parameters = _parameters(build)
-    own = [parameter for parameter in parameters if parameter not in run]
-    for option in options:
-        if option not in own and ("options" not in own or option in run):
-            raise ValueError(unknown(f"option for the test {name!r},", option, [*own, *run["other_options"]]))
-    return build(table, **options, **{fact: run[fact] for fact in run if fact in parameters})
-
-
-@lru_cache(maxsize=32)
-def _parameters(build: Callable[..., IndependenceTest]) -> list[str]:
-    fixed = build.keywords if isinstance(build, partial) else {}
-    return [
-        parameter for parameter in list(inspect.signature(build).parameters)[1:] if parameter not in fixed
-    ]
+CATALOG = {family.name: family for family in OUR_FAMILIES + _CAUSAL_LEARN_FAMILIES}

@@ -8,11 +8,10 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from ..data.limits import FEWEST_SHARED_ROWS
-from ..data.table import Table
 from ..errors import check_choice
+from ..table.limits import FEWEST_SHARED_ROWS
+from ..table.table import Table
 from .base import UNTESTABLE, IndependenceTest, Outcome
-from .linalg import inverse_factor
 
 CACHE_BYTES = 2**26  # for each cached method
 
@@ -73,20 +72,3 @@ def cached(floats_per_row: float) -> Callable[[Method], Method]:
 def is_published(variant: str) -> bool:
     check_choice("variant", variant, ("calibrated", "published"))
     return variant == "published"
-
-
-def with_intercept(predictors: np.ndarray) -> np.ndarray:
-    design = np.empty((len(predictors) + 1, predictors.shape[1]))
-    design[0], design[1:] = 1.0, predictors
-    return design
-
-
-def orthonormal(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Gram–Schmidt on (columns, rows), leaving out those that earlier ones determine. Also says which stay."""
-    transform, kept = inverse_factor(columns @ columns.T)
-    return transform[kept] @ columns, kept
-
-
-def residuals(responses: np.ndarray, predictors: np.ndarray) -> np.ndarray:
-    basis = orthonormal(with_intercept(predictors))[0]
-    return responses - (responses @ basis.T) @ basis

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .base import Question
+from .family import Setup
 
 _FEWEST_WITHOUT_ALPHA = 999
 _FEWEST_EXCEEDANCES = 10  # keeps an early estimate of p precise enough to weigh colliders with
@@ -56,10 +57,11 @@ class MonteCarlo(NamedTuple):
         return self.log_p(abs(r) * math.sqrt(1 - len(question[2]) / (n_rows - 1)), draw, n_rows, question)
 
 
-def monte_carlo(permutations: int | None, alpha: float | None, seed: int) -> MonteCarlo | None:
+def monte_carlo(permutations: int | None, setup: Setup) -> MonteCarlo | None:
     """Check that so many permutations can reject at all."""
     if permutations is None:
         return None
+    alpha = setup.alpha
     fewest = _FEWEST_WITHOUT_ALPHA if alpha is None else max(1, math.ceil(1 / alpha - 1 - 1e-9))
     if not isinstance(permutations, Integral) or permutations < fewest:
         where = (
@@ -71,4 +73,4 @@ def monte_carlo(permutations: int | None, alpha: float | None, seed: int) -> Mon
             f"permutations={permutations!r} is too few {where}: every pair might be called independent. "
             f"Use a whole number of at least {fewest}."
         )
-    return MonteCarlo(int(permutations), alpha, seed)
+    return MonteCarlo(int(permutations), alpha, setup.seed)

@@ -1,96 +1,86 @@
 """A checked table together with its test: everything that a search needs."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..data.given import Correlation
-from ..data.reading import read_table
-from ..data.relations import determines
-from ..data.rows import check_rows_are_independent
-from ..data.screening import Screened, screen, unscreened, warn_of_degenerate
-from ..data.table import Table
-from ..data.types import Types
 from ..errors import DataError, without_warnings
+from ..screening.nodes import NodeMap
+from ..screening.relations import Determinism, determines
+from ..screening.rows import check_rows_are_independent
+from ..screening.screen import screen, unscreened, warn_of_degenerate
+from ..table.intake import read_table
+from ..table.matrix import Correlation
+from ..table.table import Table
+from ..table.types import Types
 from .additive.test import AdditiveTest
-from .additive.treatment import Treatment
 from .auto import choose_test
 from .base import UNTESTABLE, IndependenceTest, Outcome
-from .catalog import ALL_TESTS, Entry, build_test
-from .clustered import ClusteredTest
-from .correlation import CorrelationTest
+from .catalog import CATALOG
+from .correlation.test import CorrelationTest
+from .family import Family, Setup
+from .treatment import Treatment
 
 
-@dataclass
+@dataclass(frozen=True)
 class Problem:
-    """The search numbers its nodes in canonical order: searched columns, then copies, then constants."""
-
-    table: Table  # all columns, in the caller's order
-    screened: Screened
+    nodes: NodeMap
+    relations: list[np.ndarray]
+    determinism: Determinism
+    family: Family
+    reason: str | None  # why "auto" chose it
+    setup: Setup
+    options: Mapping[str, Any]
     test: IndependenceTest
-    test_name: str
-    reason: str | None  # why "auto" chose the test
-    scale: str  # on which the test reads numbers, unless its treatment says otherwise
-    seed: int
-    rebuild: Callable[[Table], IndependenceTest] | None  # None for a test that brings its own data
 
-    @cached_property
-    def column_of(self) -> np.ndarray:
-        """The caller's position of each node."""
-        screened = self.screened
-        return np.concatenate((screened.searched, list(screened.copies), screened.constant)).astype(np.int64)
+    @property
+    def table(self) -> Table:
+        """All columns, in the caller's order."""
+        return self.setup.whole
 
-    @cached_property
-    def node_of(self) -> np.ndarray:
-        return np.argsort(self.column_of)
+    @property
+    def searched(self) -> Table:
+        return self.setup.table
 
     @cached_property
     def treatment(self) -> Treatment:
         """How the test reads each of the caller's columns."""
-        if isinstance(self.test, AdditiveTest | ClusteredTest):
-            return self.test.treatment.within(self.table, self.screened.searched)
-        return Treatment.plain(self.table)
-
-    @cached_property
-    def _searched_node(self) -> dict[int, int]:
-        return {column: node for node, column in enumerate(self.screened.searched.tolist())}
+        own = self.test.treatment
+        return Treatment.plain(self.table) if own is None else own.within(self.table, self.setup.columns)
 
     def test_of(self, table: Table) -> IndependenceTest:
         """The same test, on other cells of some searched columns."""
-        assert self.rebuild is not None
+        assert self.family.build is not None
+        setup = self.setup._replace(table=table.ranked() if self.family.by_rank else table)
         with without_warnings():
-            return self.rebuild(table.ranked() if self.scale == "ranks" else table)
+            return self.family.build(setup, **self.options)
 
     def ask(self, x: int, y: int, given: Iterable[int]) -> Outcome:
         """Test by the caller's positions, for a search that knows nothing of the columns set aside."""
-        node, given = self._searched_node, set(given)
-        if x == y or x in given or y in given or not all(0 <= z < len(self.table) for z in (x, y, *given)):
+        columns = [x, y, *set(given)]
+        if len(set(columns)) < len(columns) or not 0 <= min(columns) <= max(columns) < len(self.nodes):
             raise ValueError(
-                f"Cannot test {x} and {y} given {sorted(given)}: these must be distinct columns."
+                f"Cannot test {x} and {y} given {sorted(columns[2:])}: these must be distinct columns."
             )
-        if x not in node or y not in node:
-            x, y = self.screened.copies.get(x, x), self.screened.copies.get(y, y)
-            # A constant depends on nothing, and a copy on nothing but its original.
-            if x not in node or y not in node or x in given or y in given:
-                return Outcome(0.0)
-            if x == y:
-                return Outcome(-math.inf)
-        x, y = sorted((node[x], node[y]))
-        nodes = tuple(sorted([node[z] for z in given if z in node]))
-        if determines(self.screened.determinism, x, y, nodes):
-            return UNTESTABLE
-        return self.test(x, y, nodes)
+        x, y, *others = self.nodes.node_of[columns].tolist()
+        x, y = sorted(self.nodes.original_of.get(end, end) for end in (x, y))
+        # A constant depends on nothing, and a copy on nothing but its original.
+        if y >= self.nodes.n_searched or x in others or y in others:
+            return Outcome(0.0)
+        if x == y:
+            return Outcome(-math.inf)
+        searched = tuple(sorted([z for z in others if z < self.nodes.n_searched]))
+        return UNTESTABLE if determines(self.determinism, x, y, searched) else self.test(x, y, searched)
 
 
 def prepare(
     data: Any,
-    test_name: str,
-    entry: Entry | None,
+    family: Family,
     options: Mapping[str, Any],
     *,
     alpha: float | None = None,
@@ -100,43 +90,40 @@ def prepare(
     seed: int = 0,
     other_options: Sequence[str] = (),
 ) -> Problem:
-    """Read and screen the data, and build the test. With no `entry`, choose it from the data."""
+    """Read and type the data, screen the columns, and build the test."""
+    table = _read(data, family, names, types, groups)
+    # causal-learn's d-separation oracle, for one, is given a constant placeholder.
+    is_placeholder = family.may_ignore_data and np.all(table.low == table.high)
+    screened = unscreened(table) if is_placeholder else screen(table, family.by_rank)
+    nodes, reason, treated = screened.nodes, None, None
+    if family.build is None:
+        name, reason, treated = choose_test(screened.table)
+        family = CATALOG[name]
+    if table.groups is not None and not family.takes_groups:
+        raise DataError(
+            f"The test {family.name!r} takes rows as independent. With groups, use 'gee' or 'glmm'."
+        )
+    family.check_options(options, other_options)
+
+    assert family.build is not None
+    setup = Setup(screened.table, table, nodes.column_of[: nodes.n_searched], alpha, seed)
+    if nodes.n_searched == 0:
+        test: IndependenceTest = CorrelationTest(np.empty((0, 0)), table.n_rows)
+    else:
+        test = AdditiveTest(setup, treated) if treated else family.build(setup, **options)
+    warn_of_degenerate(screened)
+    return Problem(nodes, screened.relations, screened.determinism, family, reason, setup, options, test)
+
+
+def _read(data: Any, family: Family, names: Sequence[Hashable] | None, types: Types, groups: Any) -> Table:
     if isinstance(data, Correlation):
-        if types is not None or groups is not None or not (entry is None or entry.takes_matrix):
+        if types is not None or groups is not None or not family.takes_matrix:
             raise DataError(
                 f"A Correlation works with the tests 'pearson' and 'fisherz', and with neither types nor "
-                f"groups. Pass the table itself to use {test_name!r} or those options."
+                f"groups. Pass the table itself to use {family.name!r} or those options."
             )
-        table = data.to_table(names)
-    else:
-        table = read_table(data, entry.reads if entry else "types", names, types, groups)
-
-    if table.source is not None and table.groups is None and not (entry and entry.may_ignore_data):
+        return data.to_table(names)
+    table = read_table(data, family.reads, names, types, groups)
+    if table.groups is None and not family.may_ignore_data:
         check_rows_are_independent(table, data.index if isinstance(data, pd.DataFrame) else None)
-    if entry is not None and entry.may_ignore_data and np.all(table.low == table.high):
-        screened = unscreened(table)  # a placeholder, as causal-learn's d-separation oracle is given
-    else:
-        screened = screen(table, by_rank=entry is not None and entry.by_rank)
-    reason = treated = None
-    if entry is None:
-        test_name, reason, treated = choose_test(screened.table)
-        entry = ALL_TESTS[test_name]
-    if table.groups is not None and not entry.takes_groups:
-        raise DataError(
-            f"The test {test_name!r} takes rows as independent. With groups, use 'gee' or 'glmm'."
-        )
-    run: dict[str, Any] = {"alpha": alpha, "seed": seed, "whole": table, "searched": screened.searched}
-    run |= {"other_options": other_options, "treated": treated}
-    if len(screened.table) == 0:
-        entry, options = Entry(lambda table: CorrelationTest(np.empty((0, 0)), table.n_rows)), {}
-    test = build_test(test_name, entry, screened.table, options, run)
-    warn_of_degenerate(table, screened)
-    is_fixed = entry.may_ignore_data or len(screened.table) == 0
-    rebuild = (
-        None
-        if is_fixed
-        else partial(build_test, test_name, entry, options=options, run=run | {"treated": None})
-    )
-    return Problem(
-        table, screened, test, test_name, reason, "ranks" if entry.by_rank else "values", seed, rebuild
-    )
+    return table

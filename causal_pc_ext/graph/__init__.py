@@ -1,1 +1,1 @@
-"""The algebra of partially directed graphs, on Boolean matrices."""
+"""The algebra of graphs."""

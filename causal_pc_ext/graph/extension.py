@@ -16,7 +16,7 @@ def extend_to_dag(graph: Pdag, triples: np.ndarray, price: np.ndarray) -> np.nda
     Where that needs new colliders, take the cheapest: `price` is positive, one entry per triple.
     Returns each node's place in an order that the DAG follows.
     """
-    n_nodes = len(graph.marks)
+    n_nodes = len(graph.arcs)
     place = np.empty(n_nodes)
     _peel_sinks(graph, triples, price, np.full(n_nodes, _STALE), np.ones(n_nodes, dtype=bool), place)
     return place
@@ -57,7 +57,7 @@ def _make_sink(graph: Pdag, cost: np.ndarray, remaining: np.ndarray, sink: int) 
     remaining[sink] = False
     for other in neighbours(graph.lists, sink):
         if remaining[other]:
-            graph.marks[sink, other] = False
+            graph.arcs[sink, other] = False
             cost[other] = _STALE
 
 
@@ -66,38 +66,38 @@ def _cost_as_sink(
     graph: Pdag, triples: np.ndarray, price: np.ndarray, remaining: np.ndarray, node: int
 ) -> float:
     """The price of the colliders that appear if all remaining edges point into `node`."""
-    marks, around = graph.marks, neighbours(graph.lists, node)
+    arcs, around = graph.arcs, neighbours(graph.lists, node)
     for a in around:
-        if remaining[a] and is_arrow(marks, node, a):
+        if remaining[a] and is_arrow(arcs, node, a):
             return np.inf
     cost = 0.0
     for a in around:
-        if remaining[a] and is_undirected(marks, node, a):
+        if remaining[a] and is_undirected(arcs, node, a):
             for b in around:
-                counted_from_b = b <= a and is_undirected(marks, node, b)
-                if remaining[b] and not counted_from_b and not is_adjacent(marks, a, b):
+                counted_from_b = b <= a and is_undirected(arcs, node, b)
+                if remaining[b] and not counted_from_b and not is_adjacent(arcs, a, b):
                     cost += price[find_triple(triples, a, b, node)]
     return cost
 
 
 def keep_colliders_only(graph: Pdag, triples: np.ndarray) -> None:
     """Take the arrow off every edge that is not part of an unshielded collider, in place."""
-    x, y, z = triples[are_colliders(graph.marks, triples)].T
+    x, y, z = triples[are_colliders(graph.arcs, triples)].T
     a, b = graph.edges.T
-    graph.marks[a, b] = graph.marks[b, a] = True
-    graph.marks[z, x] = graph.marks[z, y] = False
+    graph.arcs[a, b] = graph.arcs[b, a] = True
+    graph.arcs[z, x] = graph.arcs[z, y] = False
 
 
 def cpdag_of(dag: np.ndarray) -> np.ndarray:
-    """The marks of a DAG's equivalence class."""
+    """The arcs of a DAG's equivalence class."""
     graph = pdag(np.array(dag, dtype=bool, order="C"))
     keep_colliders_only(graph, unshielded_triples(graph))
     apply_meek(graph, rule_4=False)
-    return graph.marks
+    return graph.arcs
 
 
-def extension_order(marks: np.ndarray) -> np.ndarray:
-    """Each node's place in a DAG that keeps the arrows of `marks`, and adds as few colliders as it can find."""
-    graph = pdag(marks.copy())
+def extension_order(arcs: np.ndarray) -> np.ndarray:
+    """Each node's place in a DAG that keeps the arrows of `arcs`, and adds as few colliders as it can find."""
+    graph = pdag(arcs.copy())
     triples = unshielded_triples(graph)
     return extend_to_dag(graph, triples, np.ones(len(triples)))

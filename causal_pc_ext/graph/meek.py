@@ -30,7 +30,7 @@ def _close(graph: Pdag, rule_4: bool, notes: np.ndarray) -> None:
         for edge in range(len(graph.edges)):
             for end in range(2):
                 a, b = graph.edges[edge, end], graph.edges[edge, 1 - end]
-                if not is_undirected(graph.marks, a, b) or notes[edge, end] != NO_RULE:
+                if not is_undirected(graph.arcs, a, b) or notes[edge, end] != NO_RULE:
                     continue
                 rule = _rule_for(graph, a, b, rule_4)
                 if rule == NO_RULE:
@@ -41,14 +41,14 @@ def _close(graph: Pdag, rule_4: bool, notes: np.ndarray) -> None:
                     notes[edge, end] = MAKES_COLLIDER
                 else:
                     notes[edge, end] = rule
-                    graph.marks[b, a] = False
+                    graph.arcs[b, a] = False
                     changed = True
 
 
 @step
 def _has_parent_apart_from(graph: Pdag, node: int, other: int) -> bool:
     for parent in neighbours(graph.lists, node):
-        if is_arrow(graph.marks, parent, node) and not is_adjacent(graph.marks, parent, other):
+        if is_arrow(graph.arcs, parent, node) and not is_adjacent(graph.arcs, parent, other):
             return True
     return False
 
@@ -56,19 +56,19 @@ def _has_parent_apart_from(graph: Pdag, node: int, other: int) -> bool:
 @pasted_step
 def _rule_for(graph: Pdag, a: int, b: int, rule_4: bool) -> int:
     """The number of a rule that turns a – b into a → b."""
-    marks = graph.marks
+    arcs = graph.arcs
     if _has_parent_apart_from(graph, a, b):
         return 1
     for c in neighbours(graph.lists, b):
-        if not (is_arrow(marks, c, b) and is_adjacent(marks, a, c)):
+        if not (is_arrow(arcs, c, b) and is_adjacent(arcs, a, c)):
             continue
-        if is_arrow(marks, a, c):
+        if is_arrow(arcs, a, c):
             return 2
         for d in neighbours(graph.lists, a):
-            if d in (b, c) or not is_undirected(marks, a, d):
+            if d in (b, c) or not is_undirected(arcs, a, d):
                 continue
-            if is_arrow(marks, d, b) and is_undirected(marks, a, c) and not is_adjacent(marks, c, d):
+            if is_arrow(arcs, d, b) and is_undirected(arcs, a, c) and not is_adjacent(arcs, c, d):
                 return 3
-            if rule_4 and is_arrow(marks, d, c) and not is_adjacent(marks, d, b):
+            if rule_4 and is_arrow(arcs, d, c) and not is_adjacent(arcs, d, b):
                 return 4
     return NO_RULE

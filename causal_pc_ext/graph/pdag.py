@@ -1,6 +1,6 @@
 """Partially directed graphs.
 
-A graph is a Boolean matrix of marks: `[a, b]` alone is a → b, and both ways is a – b. Kernels get the
+A graph is a Boolean matrix of arcs: `[a, b]` alone is a → b, and both ways is a – b. Kernels get the
 neighbour lists beside it, so that their work follows the edges and not the p² pairs.
 """
 
@@ -21,7 +21,7 @@ class NeighbourLists(NamedTuple):
 
 
 class Pdag(NamedTuple):
-    marks: np.ndarray
+    arcs: np.ndarray
     edges: np.ndarray  # (m, 2), in the order in which rules visit them
     lists: NeighbourLists
     stack: np.ndarray  # scratch for path searches
@@ -35,11 +35,11 @@ def true_pairs(matrix: np.ndarray) -> np.ndarray:
     return np.column_stack((rows[above], columns[above]))
 
 
-def marks_of(n_nodes: int, edges: np.ndarray) -> np.ndarray:
-    """The marks of the undirected graph with these edges."""
-    marks = np.zeros((n_nodes, n_nodes), dtype=bool)
-    marks[edges[:, 0], edges[:, 1]] = marks[edges[:, 1], edges[:, 0]] = True
-    return marks
+def undirected(n_nodes: int, edges: np.ndarray) -> np.ndarray:
+    """The arcs of the undirected graph with these edges."""
+    arcs = np.zeros((n_nodes, n_nodes), dtype=bool)
+    arcs[edges[:, 0], edges[:, 1]] = arcs[edges[:, 1], edges[:, 0]] = True
+    return arcs
 
 
 def neighbour_lists(n_nodes: int, edges: np.ndarray) -> NeighbourLists:
@@ -61,13 +61,13 @@ def _fill_lists(lists: NeighbourLists, edges: np.ndarray, free: np.ndarray) -> N
             free[node] += 1
 
 
-def pdag(marks: np.ndarray, edges: np.ndarray | None = None) -> Pdag:
-    """Wrap `marks`, without copying it."""
+def pdag(arcs: np.ndarray, edges: np.ndarray | None = None) -> Pdag:
+    """Wrap `arcs`, without copying it."""
     if edges is None:
-        edges = true_pairs(marks | marks.T)
-    n_nodes = len(marks)
+        edges = true_pairs(arcs | arcs.T)
+    n_nodes = len(arcs)
     return Pdag(
-        marks, edges, neighbour_lists(n_nodes, edges), np.empty(n_nodes, np.int64), np.zeros(n_nodes, bool)
+        arcs, edges, neighbour_lists(n_nodes, edges), np.empty(n_nodes, np.int64), np.zeros(n_nodes, bool)
     )
 
 
@@ -77,18 +77,18 @@ def neighbours(lists: NeighbourLists, node: int) -> np.ndarray:
 
 
 @inline_step
-def is_adjacent(marks: np.ndarray, a: int, b: int) -> bool:
-    return marks[a, b] | marks[b, a]
+def is_adjacent(arcs: np.ndarray, a: int, b: int) -> bool:
+    return arcs[a, b] | arcs[b, a]
 
 
 @inline_step
-def is_arrow(marks: np.ndarray, a: int, b: int) -> bool:
-    return marks[a, b] > marks[b, a]
+def is_arrow(arcs: np.ndarray, a: int, b: int) -> bool:
+    return arcs[a, b] > arcs[b, a]
 
 
 @inline_step
-def is_undirected(marks: np.ndarray, a: int, b: int) -> bool:
-    return marks[a, b] & marks[b, a]
+def is_undirected(arcs: np.ndarray, a: int, b: int) -> bool:
+    return arcs[a, b] & arcs[b, a]
 
 
 @step
@@ -101,7 +101,7 @@ def closes_cycle(graph: Pdag, a: int, b: int) -> bool:
         node = graph.stack[visited]
         visited += 1
         for child in neighbours(graph.lists, node):
-            if not graph.seen[child] and is_arrow(graph.marks, node, child):
+            if not graph.seen[child] and is_arrow(graph.arcs, node, child):
                 graph.seen[child] = True
                 graph.stack[found] = child
                 found += 1
@@ -118,39 +118,39 @@ def orient_unless_cyclic(graph: Pdag, arrows: np.ndarray, legal: np.ndarray) -> 
         tail, head = arrows[row, 0], arrows[row, 1]
         legal[row] = not closes_cycle(graph, tail, head)
         if legal[row]:
-            graph.marks[head, tail] = False
+            graph.arcs[head, tail] = False
 
 
-def arrows_of(marks: np.ndarray) -> np.ndarray:
+def arrows_of(arcs: np.ndarray) -> np.ndarray:
     """The (tail, head) rows of the directed edges."""
-    tail, head = np.divmod(np.flatnonzero(marks), len(marks))
-    return np.column_stack((tail, head))[~marks[head, tail]]
+    tail, head = np.divmod(np.flatnonzero(arcs), len(arcs))
+    return np.column_stack((tail, head))[~arcs[head, tail]]
 
 
-def topological_order(marks: np.ndarray) -> list[int]:
+def topological_order(arcs: np.ndarray) -> list[int]:
     """The nodes, with the tail of each arrow before its head. Raises `graphlib.CycleError` on a cycle."""
-    return list(TopologicalSorter(parents_of(marks)).static_order())
+    return list(TopologicalSorter(parents_of(arcs)).static_order())
 
 
-def parents_of(marks: np.ndarray) -> dict[int, list[int]]:
-    parents: dict[int, list[int]] = {node: [] for node in range(len(marks))}
-    for tail, head in arrows_of(marks).tolist():
+def parents_of(arcs: np.ndarray) -> dict[int, list[int]]:
+    parents: dict[int, list[int]] = {node: [] for node in range(len(arcs))}
+    for tail, head in arrows_of(arcs).tolist():
         parents[head].append(tail)
     return parents
 
 
-def ancestry(marks: np.ndarray) -> np.ndarray:
+def ancestry(arcs: np.ndarray) -> np.ndarray:
     """`[b, a]` is true when arrows lead from a to b, or a is b."""
-    above, parents = np.eye(len(marks), dtype=bool), parents_of(marks)
-    for node in topological_order(marks):
+    above, parents = np.eye(len(arcs), dtype=bool), parents_of(arcs)
+    for node in topological_order(arcs):
         for parent in parents[node]:
             above[node] |= above[parent]
     return above
 
 
-def is_dag(marks: np.ndarray) -> bool:
+def is_dag(arcs: np.ndarray) -> bool:
     try:
-        topological_order(marks)
+        topological_order(arcs)
     except CycleError:
         return False
-    return not (marks & marks.T).any()
+    return not (arcs & arcs.T).any()

@@ -38,12 +38,12 @@ def _move_each(fixed: Pdag, order: Order) -> bool:
         score, current, best, best_cut = 0.0, 0.0, 0.0, 0
         for cut in range(1, len(around) + 1):
             other = around[cut - 1]
-            if is_arrow(fixed.marks, node, other):
+            if is_arrow(fixed.arcs, node, other):
                 break
             score += _gain_of_passing(fixed, order, node, other, around[: cut - 1])
             if place[other] < place[node]:
                 current = score
-            if is_arrow(fixed.marks, other, node):
+            if is_arrow(fixed.arcs, other, node):
                 best = -np.inf
             if score > best + _LEAST_GAIN and (
                 cut == len(around) or place[other] < place[around[cut]] - 1e-9
@@ -85,13 +85,13 @@ def _gain_of_passing(graph: Pdag, order: Order, node: int, other: int, parents: 
     """Turning node → other around makes colliders at `node`, and breaks those at `other`."""
     gain = 0.0
     for parent in parents:
-        if not is_adjacent(graph.marks, parent, other):
+        if not is_adjacent(graph.arcs, parent, other):
             gain += order.support[find_triple(order.triples, parent, other, node)]
     for parent in neighbours(graph.lists, other):
         if (
             parent != node
             and order.place[parent] < order.place[other]
-            and not is_adjacent(graph.marks, parent, node)
+            and not is_adjacent(graph.arcs, parent, node)
         ):
             gain -= order.support[find_triple(order.triples, parent, node, other)]
     return gain

@@ -8,24 +8,31 @@ from .pdag import Pdag
 
 def unshielded_triples(graph: Pdag) -> np.ndarray:
     """All rows (x, y, z) with x < y and z in the middle, sorted, so that a pair's triples are together."""
-    start, node, _ = graph.lists
-    n_nodes = len(graph.marks)
-    middle = np.repeat(np.arange(n_nodes), np.diff(start))
-    # Pair each entry of a neighbour list with the entries that follow it in the same list.
-    entry = np.arange(len(node))
-    followers = start[middle + 1] - entry - 1
-    first = np.repeat(entry, followers)
-    second = np.arange(len(first)) - np.repeat(np.cumsum(followers) - followers - entry - 1, followers)
-    x, y = np.minimum(node[first], node[second]), np.maximum(node[first], node[second])
-    unshielded = ~(graph.marks[x, y] | graph.marks[y, x])
-    pair, z = np.divmod(np.sort(((x * n_nodes + y) * n_nodes + middle[first])[unshielded]), n_nodes)
+    start, neighbour, _ = graph.lists
+    n_nodes = len(graph.arcs)
+    owner = np.repeat(np.arange(n_nodes), np.diff(start))
+    first, second = _pairs_within_lists(list_end=start[owner + 1])
+    x, y = np.minimum(neighbour[first], neighbour[second]), np.maximum(neighbour[first], neighbour[second])
+    unshielded = ~(graph.arcs[x, y] | graph.arcs[y, x])
+    # Sorting one number for each triple is much quicker than sorting rows.
+    numbers = (x * n_nodes + y) * n_nodes + owner[first]
+    pair, z = np.divmod(np.sort(numbers[unshielded]), n_nodes)
     return np.column_stack((*np.divmod(pair, n_nodes), z))
 
 
-def are_colliders(marks: np.ndarray, triples: np.ndarray) -> np.ndarray:
+def _pairs_within_lists(list_end: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each entry of the joined lists, paired with each later one before the end of its own list."""
+    entry = np.arange(len(list_end))
+    n_later = list_end - entry - 1
+    first = np.repeat(entry, n_later)
+    place_among_later = np.arange(len(first)) - np.repeat(np.cumsum(n_later) - n_later, n_later)
+    return first, first + 1 + place_among_later
+
+
+def are_colliders(arcs: np.ndarray, triples: np.ndarray) -> np.ndarray:
     """Which of the triples are x → z ← y."""
     x, y, z = triples.T
-    return ~(marks[z, x] | marks[z, y])
+    return ~(arcs[z, x] | arcs[z, y])
 
 
 @step

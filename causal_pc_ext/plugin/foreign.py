@@ -1,10 +1,9 @@
 """causal-learn's tests, and plain callables, as ours."""
 
-import difflib
 import inspect
 import math
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -12,35 +11,46 @@ import numpy as np
 from causallearn.utils import cit
 
 from ..ci.base import UNTESTABLE, IndependenceTest, Outcome
-from ..ci.catalog import ALL_TESTS, Entry
-from ..data.limits import FEWEST_SHARED_ROWS
-from ..data.table import Table
-from ..errors import DataError, listing, unknown
+from ..ci.catalog import CATALOG
+from ..ci.family import Family, Setup
+from ..errors import DataError, check_choice, listing
+from ..table.limits import FEWEST_SHARED_ROWS
 from .registry import PluginTest, refuse_cache
 
 # These treat x and y differently, or draw random numbers, and no option of theirs refers to a column.
-_KERNEL_TESTS = ("kci", "fastkci", "rcit")
+_KERNEL_TESTS = {"kci": cit.KCI_CInd, "fastkci": cit.FastKCI_CInd, "rcit": cit.RCIT_CInd}
 _OTHER_BUILT_IN = ("mv_fisherz", "d_separation")
 
 
-def resolve_test(indep_test: Any) -> tuple[str, Entry | None]:
-    """The name and the catalogue entry of whatever was passed as `indep_test`. "auto" has no entry yet."""
+def resolve_test(indep_test: Any) -> Family:
+    """The family of whatever was passed as `indep_test`."""
+    if isinstance(indep_test, Family):
+        return indep_test
     if isinstance(indep_test, str):
-        if indep_test == "auto" or indep_test in ALL_TESTS:
-            return indep_test, ALL_TESTS.get(indep_test)
-        known = ["auto", *ALL_TESTS, *_KERNEL_TESTS, *_OTHER_BUILT_IN, *cit._custom_ci_tests]
-        if indep_test not in known:
-            raise ValueError(unknown("test", indep_test, known))
-        reads: Any = "numbers" if indep_test in (*_KERNEL_TESTS, "mv_fisherz") else "types"
-        return indep_test, Entry(partial(_by_name, name=indep_test), reads, may_ignore_data=reads == "types")
+        check_choice("test", indep_test, [*CATALOG, *_KERNEL_TESTS, *_OTHER_BUILT_IN, *cit._custom_ci_tests])
+        if indep_test in CATALOG:
+            return CATALOG[indep_test]
+        if indep_test in (*_KERNEL_TESTS, "mv_fisherz"):
+            own = (
+                inspect.signature(_KERNEL_TESTS[indep_test]).parameters if indep_test in _KERNEL_TESTS else ()
+            )
+            return Family(indep_test, partial(_on_searched, indep_test), "numbers", (*own, "cache_path"))
+        return Family(
+            indep_test,
+            partial(_on_whole, indep_test),
+            "types",
+            takes_other_options=True,
+            may_ignore_data=True,
+        )
     if isinstance(indep_test, type) or not callable(indep_test):
         raise TypeError(
             f"indep_test takes a name, a CIT_Base instance or a function (x, y, condition_set) -> p; "
             f"got {indep_test!r}."
         )
     name = getattr(indep_test, "method", None) or getattr(indep_test, "__name__", type(indep_test).__name__)
-    build = partial(_from_callable, function=indep_test)
-    return str(name), Entry(build, "types", takes_matrix=True, may_ignore_data=True)
+    return Family(
+        str(name), partial(_from_callable, indep_test), "types", takes_matrix=True, may_ignore_data=True
+    )
 
 
 class ForeignTest(IndependenceTest):
@@ -88,48 +98,28 @@ class _OnSharedRows:
         return float(cit.CIT(chosen, self.name, **self.options)(0, 1, range(2, 2 + len(given))))
 
 
-def _by_name(
-    table: Table,
-    whole: Table,
-    searched: np.ndarray,
-    seed: int,
-    other_options: Sequence[str],
-    name: str,
-    **options: Any,
-) -> ForeignTest:
+def _on_searched(name: str, setup: Setup, /, **options: Any) -> ForeignTest:
     refuse_cache(options.get("cache_path"))
-    _check_options(name, options, other_options)
-    if name in (*_KERNEL_TESTS, "mv_fisherz"):
-        values, columns = np.array(table.numbers(), dtype=float), np.arange(len(table))
-        if table.missing.any():
-            return ForeignTest(_OnSharedRows(name, values, options), columns, seed)
-    else:
-        values, columns = np.array(whole.numbers()), searched
-    return ForeignTest(cit.CIT(values, name, **options), columns, seed)
+    values = np.array(setup.table.numbers(), dtype=float)
+    test = (
+        _OnSharedRows(name, values, options)
+        if setup.table.missing.any()
+        else cit.CIT(values, name, **options)
+    )
+    return ForeignTest(test, np.arange(len(setup.table)), setup.seed)
 
 
-def _check_options(name: str, options: dict[str, Any], ours: Sequence[str]) -> None:
-    """causal-learn's tests swallow unknown keywords, and a misspelt `knowledge` must not go unnoticed."""
-    kernels = {"kci": cit.KCI_CInd, "fastkci": cit.FastKCI_CInd, "rcit": cit.RCIT_CInd}
-    own = list(inspect.signature(kernels[name]).parameters) if name in kernels else []
-    for option in options:
-        is_wrong = (
-            option not in own
-            if name in (*kernels, "mv_fisherz")
-            else difflib.get_close_matches(option, ours, cutoff=0.8)
-        )
-        if is_wrong:
-            raise ValueError(unknown(f"option for the test {name!r},", option, [*own, *ours]))
+def _on_whole(name: str, setup: Setup, /, **options: Any) -> ForeignTest:
+    refuse_cache(options.get("cache_path"))
+    return ForeignTest(cit.CIT(np.array(setup.whole.numbers()), name, **options), setup.columns, setup.seed)
 
 
-def _from_callable(
-    table: Table, whole: Table, searched: np.ndarray, seed: int, function: Callable[..., Any]
-) -> ForeignTest:
-    if getattr(function, "num_features", len(whole)) != len(whole):
+def _from_callable(function: Callable[..., Any], setup: Setup) -> ForeignTest:
+    if getattr(function, "num_features", len(setup.whole)) != len(setup.whole):
         raise DataError(
-            f"The test was built on other columns than {listing(whole.names)}. Pass the same table."
+            f"The test was built on other columns than {listing(setup.whole.names)}. Pass the same table."
         )
-    return ForeignTest(function, searched, seed)
+    return ForeignTest(function, setup.columns, setup.seed)
 
 
 def runs_on_our_kernels(test: Any) -> bool:

@@ -11,31 +11,28 @@ from causallearn.graph.GraphNode import GraphNode
 from causallearn.utils.PCUtils.BackgroundKnowledge import BackgroundKnowledge
 
 from ..errors import DataError
+from ..graph.marks import MarkedGraph
 from ..graph.pdag import ancestry
-from ..search.knowledge import Knowledge
+from ..knowledge.knowledge import Knowledge
 
 __all__ = ["BackgroundKnowledge", "CausalGraph", "from_background_knowledge", "read_graph", "to_causal_graph"]
 
 
 def to_causal_graph(
-    names: Sequence[Hashable], marks: np.ndarray, sepset: np.ndarray, test: Any
+    names: Sequence[Hashable], graph: MarkedGraph, sepset: np.ndarray, test: Any
 ) -> CausalGraph:
     # CausalGraph(p) would add p² / 2 edges one by one, so fill in an empty one.
     cg = CausalGraph(0)
     cg.G.nodes = [GraphNode(str(name)) for name in names]
     cg.G.num_vars = len(names)
     cg.G.node_map = {node: position for position, node in enumerate(cg.G.nodes)}
-    tail, head = np.divmod(np.flatnonzero(marks), len(names))
-    cg.G.graph = np.zeros(marks.shape, dtype=int)
-    cg.G.graph[head, tail] = 1
-    cg.G.graph[tail, head] = -1
-    cg.G.dpath = ancestry(marks).astype(int)
+    cg.G.graph, cg.G.dpath = graph.marks(int), ancestry(graph.arcs()).astype(int)
     cg.sepset, cg.test = sepset, test
     return cg
 
 
 def read_graph(graph: Any) -> tuple[list[str], np.ndarray]:
-    """The names and the endpoint matrix (-1 a tail, 1 a head) of a `CausalGraph` or a `GeneralGraph`."""
+    """The names and the marks of a `CausalGraph` or a `GeneralGraph`."""
     graph = getattr(graph, "G", graph)
     return [node.get_name() for node in graph.get_nodes()], np.asarray(graph.graph)
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from causallearn.utils.cit import CIT_Base, register_ci_test
 
-from ..ci.catalog import ALL_TESTS, TESTS
+from ..ci.catalog import CATALOG, OUR_FAMILIES
 from ..ci.problem import Problem, prepare
 from ..errors import warn
 from ..interrupts import interruptible
-from ..search.skeleton import Skeleton
+from ..search.skeleton import Repairs
 
 _ask = interruptible(Problem.ask)
 
@@ -22,7 +22,6 @@ class PluginTest(CIT_Base):
 
     method = "auto"
     data: np.ndarray | None
-    skeleton: Skeleton | None = None  # the one that `mpc_skeleton` found with it
 
     @interruptible
     def __init__(
@@ -42,30 +41,22 @@ class PluginTest(CIT_Base):
             raise ValueError(
                 "Inside causal-learn every column is a variable: pass groups as one label a row."
             )
-        entry = ALL_TESTS.get(self.method)
-        own = ("types", "groups", "random_state")
-        self._adopt(
-            prepare(
-                data,
-                self.method,
-                entry,
-                options,
-                types=types,
-                groups=groups,
-                seed=random_state,
-                other_options=own,
-            )
+        family, own = CATALOG[self.method], ("types", "groups", "random_state")
+        problem = prepare(
+            data, family, options, types=types, groups=groups, seed=random_state, other_options=own
         )
+        self._adopt(problem, Repairs({}, {}))
         self.data = data
 
     @classmethod
-    def of(cls, problem: Problem) -> "PluginTest":
+    def of(cls, problem: Problem, repairs: Repairs) -> "PluginTest":
+        """The test of one of our runs. It keeps that run's repairs, for `mpc_orient`."""
         test = cls.__new__(cls)
-        test._adopt(problem)
+        test._adopt(problem, repairs)
         return test
 
-    def _adopt(self, problem: Problem) -> None:
-        self.problem, self.method = problem, problem.test_name
+    def _adopt(self, problem: Problem, repairs: Repairs) -> None:
+        self.problem, self.repairs, self.method = problem, repairs, problem.family.name
         self.data = None if problem.table.source is None else problem.table.numbers()
         self.sample_size, self.num_features = problem.table.n_rows, len(problem.table)
         self.pvalue_cache: dict[Any, float] = {}
@@ -96,7 +87,7 @@ class PluginTest(CIT_Base):
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return PluginTest.of, (self.problem,)
+        return PluginTest.of, (self.problem, self.repairs)
 
 
 def _called_by_cdnod() -> bool:
@@ -114,5 +105,5 @@ def refuse_cache(cache_path: str | None) -> None:
 
 
 def register_tests() -> None:
-    for name in ("auto", *TESTS):
+    for name, *_ in OUR_FAMILIES:
         register_ci_test(name, type(f"PluginTest_{name}", (PluginTest,), {"method": name}))

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..graph.meek import CLOSES_CYCLE, MAKES_COLLIDER
 from ..graph.triples import are_colliders
+from ..orient.guards import CYCLIC, OPPOSED, UNFAITHFUL, Orientation
 from ..search.levels import NOT_SEPARATED
-from ..search.orientation import CYCLIC, OPPOSED, UNFAITHFUL, Orientation
 from .record import Record
 
 _WHY_CANCELLED = {
@@ -24,21 +24,15 @@ class Conflict(NamedTuple):
     detail: str
 
 
-def find_conflicts(record: Record) -> list[Conflict]:
-    final = record.orientation
-    assert final is not None
-    return [
-        *_with_knowledge(record, record.unrefined or final),
-        *_of_colliders(record, final),
-        *_of_rules(record, final),
-    ]
+def find_conflicts(record: Record, final: Orientation, unrefined: Orientation) -> list[Conflict]:
+    return [*_with_knowledge(record, unrefined), *_of_colliders(record, final), *_of_rules(record, final)]
 
 
 def _of_colliders(record: Record, orientation: Orientation) -> Iterator[Conflict]:
-    is_collider = are_colliders(orientation.graph.marks, orientation.triples)
+    is_collider = are_colliders(orientation.graph.arcs, orientation.triples)
     wanted = orientation.evidence > 0
     for triple in np.flatnonzero((is_collider != wanted) | (orientation.rule_0 == UNFAITHFUL)):
-        x, y, z = map(record.name_of, orientation.triples[triple])
+        x, y, z = map(record.nodes.name, orientation.triples[triple])
         shown, status = f"{x} → {z} ← {y}", orientation.rule_0[triple]
         if is_collider[triple]:
             against = (
@@ -56,24 +50,24 @@ def _of_colliders(record: Record, orientation: Orientation) -> Iterator[Conflict
 
 def _of_rules(record: Record, orientation: Orientation) -> Iterator[Conflict]:
     for edge, end in np.argwhere(orientation.guarded < 0):
-        a, b = map(record.name_of, orientation.graph.edges[edge, [end, 1 - end]])
+        a, b = map(record.nodes.name, orientation.graph.edges[edge, [end, 1 - end]])
         why = _WHY_STOPPED[orientation.guarded[edge, end]]
         yield Conflict("cancelled rule", (a, b), f"A Meek rule's {a} → {b} was cancelled: {why}")
 
 
 def _with_knowledge(record: Record, orientation: Orientation) -> Iterator[Conflict]:
-    if record.constraints is None:
+    if record.plan.constraints is None:
         return
-    skeleton, marks = record.skeleton, orientation.graph.marks
+    skeleton, arcs = record.skeleton, orientation.graph.arcs
     separated = skeleton.set_size != NOT_SEPARATED
     for kind, disputed, text in (
         ("required edge", skeleton.present & separated, "is required, though a test separates the two"),
         ("forbidden edge", ~skeleton.present & ~separated, "is forbidden, though no test separates the two"),
     ):
         for pair in skeleton.pairs[disputed]:
-            a, b = map(record.name_of, pair)
+            a, b = map(record.nodes.name, pair)
             yield Conflict(kind, (a, b), f"The edge between {a} and {b} {text}")
-    for pair in record.edges[~(marks | marks.T)[record.edges[:, 0], record.edges[:, 1]]]:
-        a, b = map(record.name_of, pair)
+    for pair in skeleton.all_edges[~(arcs | arcs.T)[tuple(skeleton.all_edges.T)]]:
+        a, b = map(record.nodes.name, pair)
         detail = f"The edge between {a} and {b} was dropped: one direction is forbidden, and the other closes a cycle"
         yield Conflict("dropped edge", (a, b), detail)

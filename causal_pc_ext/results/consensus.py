@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..graph.marks import ARROW, MarkedGraph
 from ..graph.pdag import true_pairs
-from ..search.phases import Search
-from ..search.runner import Runner
+from ..orient.phase import orient_edges
 from .discovery import Discovery
 from .learned import EDGES_SHOWN, LearnedGraph
 
@@ -23,6 +23,17 @@ class Counts(NamedTuple):
     @property
     def found(self) -> np.ndarray:
         return self.arrows + self.arrows.T + self.lines
+
+
+def cells_to_count(result: Discovery) -> list[np.ndarray]:
+    """For each kind in `Counts`, its flat positions by column."""
+    (x, y), column_of = (
+        np.concatenate((result._graph.edges, result._graph.edges[:, ::-1])).T,
+        result._nodes.column_of,
+    )
+    cells, untestable = column_of[x] * len(column_of) + column_of[y], result._untestable[x, y]
+    is_arrow, is_line = result._marks[y, x] == ARROW, result._marks[x, y] == result._marks[y, x]
+    return [cells[is_arrow & ~untestable], cells[is_line & ~untestable], cells[untestable]]
 
 
 class Consensus(LearnedGraph):
@@ -40,10 +51,9 @@ class Consensus(LearnedGraph):
     def __init__(self, discovery: Discovery, counts: Counts, n_resamples: int, threshold: float) -> None:
         check_threshold(threshold)
         self.discovery, self.n_resamples, self.threshold = discovery, n_resamples, threshold
-        self._counts = counts
-        record = discovery._record
-        nodes = np.ix_(record.problem.column_of, record.problem.column_of)
-        directed, present = counts.arrows[nodes], (counts.found + counts.untestable)[nodes]
+        nodes, self._by_column = discovery._nodes, counts
+        self._counts = Counts(*map(nodes.to_nodes, counts))
+        directed, present = self._counts.arrows, self._counts.found + self._counts.untestable
         edges = true_pairs(present > threshold * n_resamples)
         edges = edges[np.argsort(-present[edges[:, 0], edges[:, 1]], kind="stable")]
 
@@ -52,12 +62,12 @@ class Consensus(LearnedGraph):
             x, y, z = triples.T
             return np.minimum(directed[x, z] / present[x, z], directed[y, z] / present[y, z]) - 0.5
 
-        search = Search(record.problem, Runner(record.problem.test), record.constraints, None)
-        super().__init__(record, search.oriented(edges, weigh, valid=True).graph)
+        orientation = orient_edges(edges, weigh, nodes, discovery._record.plan.constraints)
+        super().__init__(nodes, MarkedGraph.of(orientation.graph))
 
     def at(self, threshold: float) -> "Consensus":
         """The same frequencies, with another threshold."""
-        return Consensus(self.discovery, self._counts, self.n_resamples, threshold)
+        return Consensus(self.discovery, self._by_column, self.n_resamples, threshold)
 
     @property
     def confidence(self) -> pd.DataFrame:
@@ -84,10 +94,12 @@ class Consensus(LearnedGraph):
     @property
     def frequencies(self) -> pd.DataFrame:
         """Every pair that was ever adjacent, the most frequent first, with the same shares."""
-        arrows = self._counts.arrows
-        seen = true_pairs(self._counts.found + self._counts.untestable > 0).tolist()
-        pairs = [(a, b) if arrows[a, b] >= arrows[b, a] else (b, a) for a, b in seen]
-        table = pd.DataFrame([(self.names[a], self.names[b]) for a, b in pairs], columns=["source", "target"])
+        arrows, names = self._counts.arrows, self._nodes.names
+        seen = self._nodes.node_of[
+            true_pairs(self._by_column.found + self._by_column.untestable > 0)
+        ].tolist()
+        pairs = [(x, y) if arrows[x, y] >= arrows[y, x] else (y, x) for x, y in seen]
+        table = pd.DataFrame([(names[x], names[y]) for x, y in pairs], columns=["source", "target"])
         return table.assign(**self._shares(pairs)).sort_values(
             "frequency", ascending=False, kind="stable", ignore_index=True
         )

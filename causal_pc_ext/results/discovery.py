@@ -1,5 +1,6 @@
 """The result of `discover`."""
 
+import math
 from collections.abc import Hashable
 from functools import cached_property
 from typing import Any
@@ -8,15 +9,18 @@ import numpy as np
 import pandas as pd
 
 from ..errors import DataError
-from ..graph.pdag import marks_of, true_pairs
-from ..plugin.graphs import CausalGraph, to_causal_graph
-from ..plugin.registry import PluginTest
+from ..graph.marks import NO_EDGE, MarkedGraph
+from ..graph.pdag import true_pairs, undirected
+from ..orient.guards import Orientation
+from ..plugin.graphs import CausalGraph
 from .confidence import Roc, fdr_bound, proper_scores, roc
 from .conflicts import Conflict, find_conflicts
-from .explanation import Explanation, explain
+from .distances import aligned_marks
+from .explanation import Change, Explanation, explain
 from .learned import EDGES_SHOWN, LearnedGraph
 from .record import Record
-from .scoring import aligned_endpoints
+from .rows import SharedRows
+from .sepsets import causal_graph
 
 
 class Discovery(LearnedGraph):
@@ -34,11 +38,14 @@ class Discovery(LearnedGraph):
     seconds : float
     """
 
-    def __init__(self, record: Record, n_tests: int, seconds: float) -> None:
-        assert record.orientation is not None
-        super().__init__(record, record.orientation.graph)
-        self.test, self.test_reason = record.problem.test_name, record.problem.reason
-        self.alpha, self.n_tests, self.seconds = record.alpha, n_tests, seconds
+    def __init__(
+        self, record: Record, orientation: Orientation, unrefined: Orientation, n_tests: int, seconds: float
+    ) -> None:
+        super().__init__(record.nodes, MarkedGraph.of(orientation.graph))
+        self._record, self._orientation, self._unrefined = record, orientation, unrefined
+        self._shared_rows = SharedRows(record.problem)
+        self.test, self.test_reason = record.problem.family.name, record.problem.reason
+        self.alpha, self.n_tests, self.seconds = record.plan.alpha, n_tests, seconds
 
     @property
     def edges(self) -> pd.DataFrame:
@@ -46,48 +53,50 @@ class Discovery(LearnedGraph):
 
         After refinement, `refinement` says whether it was "added" or "turned", and `gain` what it adds to the score.
         """
-        record, pairs = self._record, self._pairs
         table = self._edge_frame().assign(
-            p_value=np.array([record.largest_p(a, b) for a, b in pairs], dtype=float),
-            rows=np.array([record.shared_rows([a, b]) for a, b in pairs], dtype=int),
-            note=[self._note(a, b) for a, b in pairs],
+            p_value=np.array([self._record.largest_p(x, y) for x, y in self._pairs], dtype=float),
+            rows=np.array([self._shared_rows(pair) for pair in self._pairs], dtype=int),
+            note=[self._note(x, y) for x, y in self._pairs],
         )
-        if record.refinement is None:
+        if self._record.refinement is None:
             return table
         return table.join(
-            pd.DataFrame([record.change(a, b) for a, b in pairs], columns=["refinement", "gain"])
+            pd.DataFrame([self._change(x, y) for x, y in self._pairs], columns=["refinement", "gain"])
         )
 
     @property
     def changes(self) -> pd.DataFrame:
         """Each pair that refinement "added", "removed" or "turned", with the `gain` of having or dropping its edge."""
-        record, rows = self._record, []
-        if record.unrefined is not None:
-            moved = (
-                record.to_columns(record.unrefined.graph.marks, record.unrefined.graph.edges) != self._marks
-            )
-            for a, b in true_pairs(moved | moved.T).tolist():
-                action, worth = record.change(a, b)
-                a, b = (b, a) if self._marks[b, a] > self._marks[a, b] else (a, b)
-                rows += [
-                    (self.names[a], self.names[b], action, -worth if action == "removed" else worth)
-                ] * bool(action)
+        moved, rows = self._unrefined.graph.arcs != self._orientation.graph.arcs, []
+        for a, b in self._nodes.named_pairs(true_pairs(moved | moved.T)):
+            x, y = self._nodes.node(a), self._nodes.node(b)
+            action, worth = self._change(x, y)
+            if action:
+                ends = (b, a) if self._is_directed(y, x) else (a, b)
+                rows.append((*ends, action, -worth if action == "removed" else worth))
         return pd.DataFrame(rows, columns=["source", "target", "refinement", "gain"])
 
-    def _note(self, a: int, b: int) -> str:
-        record, copies = self._record, self._record.problem.screened.copies
-        if (
-            record.constraints is not None
-            and record.constraints.required[tuple(record.problem.node_of[[a, b]])]
-        ):
-            return "required"
-        if a in copies or b in copies:
-            return "copy"
-        if np.isnan(record.largest_p(a, b)):
-            return "untestable"
-        if record.row(a, b) in record.skeleton.alibis:
-            return "restored"
-        return "abridged" if record.is_abridged(a, b) else ""
+    def _change(self, x: int, y: int) -> Change:
+        if self._record.refinement is None or not self._record.is_searched(x, y):
+            return Change("", math.nan)
+        before, after = (
+            (o.graph.arcs[x, y], o.graph.arcs[y, x]) for o in (self._unrefined, self._orientation)
+        )
+        action = (
+            "" if before == after else "added" if not any(before) else "turned" if any(after) else "removed"
+        )
+        return Change(action, self._record.refinement.gain(x, y))
+
+    def _note(self, x: int, y: int) -> str:
+        record, constraints = self._record, self._record.plan.constraints
+        notes = {
+            "required": constraints is not None and constraints.required[x, y],
+            "copy": x in self._nodes.original_of or y in self._nodes.original_of,
+            "untestable": np.isnan(record.largest_p(x, y)),
+            "restored": (min(x, y), max(x, y)) in record.skeleton.repairs.restored,
+            "abridged": record.is_abridged(x, y),
+        }
+        return next((note for note, applies in notes.items() if applies), "")
 
     @property
     def types(self) -> dict[Hashable, str]:
@@ -98,9 +107,11 @@ class Discovery(LearnedGraph):
     def treatment(self) -> pd.DataFrame:
         """How the test read each column: its `type`, its `scale`, whether it is `curved`, and its `wild_cells`."""
         problem = self._record.problem
-        treatment, searched = problem.treatment, problem.screened.searched
+        treatment, searched = problem.treatment, problem.setup.columns
         scale = np.full(len(self.names), "set aside", dtype=object)
-        scale[searched] = np.where(problem.table.levels[searched] > 0, "levels", problem.scale)
+        scale[searched] = np.where(
+            problem.table.levels[searched] > 0, "levels", "ranks" if problem.family.by_rank else "values"
+        )
         scale[treatment.by_scores] = "normal scores"
         n_wild = [len(treatment.wild_cells.get(column, ())) for column in range(len(self.names))]
         columns = {"type": treatment.types, "scale": scale, "curved": treatment.curved, "wild_cells": n_wild}
@@ -120,60 +131,56 @@ class Discovery(LearnedGraph):
     @property
     def p_values(self) -> pd.DataFrame:
         """Each pair's largest p-value; NaN where no test was run."""
-        return self._square(np.exp(self._log_p))
-
-    @cached_property
-    def _log_p(self) -> np.ndarray:
-        return self._record.log_p_matrix()
+        return self._square(np.exp(self._record.log_p))
 
     @property
     def confidence(self) -> pd.DataFrame:
         """Each pair's PROPeR score, from 0 to 1. It ranks adjacencies, and is not a calibrated probability."""
-        return self._square(proper_scores(self._log_p, len(self._pairs)))
+        return self._square(proper_scores(self._record.log_p, len(self._pairs)))
 
     @property
     def fdr_bound(self) -> float:
         """An upper bound on the expected share of false edges, among those that the tests kept."""
-        return fdr_bound(self._log_p, self.alpha)
+        return fdr_bound(self._record.log_p, self.alpha)
 
     def roc(self, truth: Any) -> Roc:
         """How well the pairs' largest p-values tell the adjacencies of a known graph from the rest."""
-        return roc(self._log_p, aligned_endpoints(self, truth)[1] != 0)
+        return roc(self._record.log_p, self._nodes.to_nodes(aligned_marks(self, truth)[1] != NO_EDGE))
 
     @property
     def copies(self) -> dict[Hashable, Hashable]:
         """Each column that repeats another, and the one that was searched in its place."""
         return {
-            self.names[copy]: self.names[kept] for copy, kept in self._record.problem.screened.copies.items()
+            self._nodes.names[copy]: self._nodes.names[kept] for copy, kept in self._nodes.original_of.items()
         }
 
     @property
     def constants(self) -> list[Hashable]:
         """The columns that are constant, or have too few cells to test."""
-        return [self.names[column] for column in self._record.problem.screened.constant]
+        return list(self._nodes.named(self._nodes.constants))
 
     @property
     def untestable(self) -> list[tuple[Hashable, Hashable]]:
         """The pairs for which no test could be computed. Their edges stay."""
-        return self._record.named_pairs(self._record.skeleton.no_evidence)
+        return self._nodes.named_pairs(self._record.skeleton.pairs[self._record.skeleton.no_evidence])
 
     @cached_property
     def _untestable(self) -> np.ndarray:
-        record = self._record
-        pairs = record.skeleton.pairs[record.skeleton.no_evidence]
-        if record.constraints is not None:
-            pairs = pairs[~(record.constraints.required | record.constraints.required.T)[tuple(pairs.T)]]
-        return marks_of(len(self.names), record.problem.column_of[pairs])
+        skeleton, constraints = self._record.skeleton, self._record.plan.constraints
+        pairs = skeleton.pairs[skeleton.no_evidence]
+        return undirected(
+            len(self.names), pairs if constraints is None else pairs[~constraints.demand(pairs)]
+        )
 
     @property
     def abridged(self) -> list[tuple[Hashable, Hashable]]:
         """The edges that had too many conditioning sets to try, and that the most promising did not remove."""
-        return self._record.named_pairs(self._record.skeleton.abridged)
+        return self._nodes.named_pairs(self._record.skeleton.pairs[self._record.skeleton.abridged])
 
     @property
     def gap_edges(self) -> list[tuple[Hashable, Hashable]]:
         """The pairs that look dependent only because their gaps follow other columns. They have no edge."""
-        return self._record.named_pairs(np.array(list(self._record.skeleton.imputed), dtype=np.int64))
+        return self._nodes.named_pairs(list(self._record.skeleton.repairs.imputed))
 
     @property
     def n_untested(self) -> int:
@@ -187,18 +194,20 @@ class Discovery(LearnedGraph):
 
     @cached_property
     def _conflicts(self) -> list[Conflict]:
-        return find_conflicts(self._record)
+        return find_conflicts(self._record, self._orientation, self._unrefined)
 
     def explain(self, a: Hashable, b: Hashable) -> Explanation:
         """Why there is, or is not, an edge between two variables, and why it points as it does."""
-        first, second = self._record.position(a), self._record.position(b)
-        if first == second:
+        x, y = self._nodes.node(a), self._nodes.node(b)
+        if x == y:
             raise DataError(f"explain takes two different variables, and got {a!r} twice.")
-        return explain(self._record, self._marks, self._conflicts, first, second)
+        return explain(
+            self._record, self._orientation, self._conflicts, self._shared_rows, self._change(x, y), x, y
+        )
 
     def to_causal_graph(self) -> CausalGraph:
         """The graph as causal-learn's `pc` returns it, with `sepset` and `test`."""
-        cg = causal_graph(self._record, self._marks)
+        cg = causal_graph(self._record, self._graph)
         cg.PC_elapsed = self.seconds
         return cg
 
@@ -213,7 +222,7 @@ class Discovery(LearnedGraph):
         ]
         remarks = {
             "Missing cells, dropped test by test (see .edges)": table.missing.sum(),
-            "Edges that only the gaps made, removed (see .gap_edges)": len(self._record.skeleton.imputed),
+            "Edges that only the gaps made, removed (see .gap_edges)": len(self.gap_edges),
             "Wild cells, read as missing (see .wild_cells)": sum(map(len, treatment.wild_cells.values())),
             "Wild rows, left out (see .wild_rows)": len(treatment.wild_rows),
             "Columns read as normal scores or with curves (see .treatment)": (
@@ -226,8 +235,3 @@ class Discovery(LearnedGraph):
             "Conflicts (see .conflicts)": len(self._conflicts),
         }
         return "\n".join(lines + [f"{remark}: {count:,}" for remark, count in remarks.items() if count])
-
-
-def causal_graph(record: Record, marks: np.ndarray) -> CausalGraph:
-    sepset = record.sepset_table(marks | marks.T)
-    return to_causal_graph(record.names, marks, sepset, PluginTest.of(record.problem))

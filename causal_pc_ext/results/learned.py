@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from ..graph.extension import extension_order
-from ..graph.pdag import Pdag, true_pairs
-from . import exports
-from .drawing import draw
-from .record import Record
+from ..graph.marks import ARROW, TAIL, MarkedGraph
+from ..io import exports
+from ..io.drawing import draw
+from ..screening.nodes import NodeMap
 
 EDGES_SHOWN = 20
 
@@ -29,9 +29,10 @@ class _Unwritten(dict[str, Any]):
 
 
 class LearnedGraph(ABC):
-    def __init__(self, record: Record, graph: Pdag) -> None:
-        self._record, self.names = record, list(record.names)
-        self._node_marks, self._marks = graph.marks, record.to_columns(graph.marks, graph.edges)
+    """Inside, everything is by node. Only what is handed out is in the caller's order."""
+
+    def __init__(self, nodes: NodeMap, graph: MarkedGraph) -> None:
+        self.names, self._nodes, self._graph = list(nodes.column_names), nodes, graph
 
     @property
     @abstractmethod
@@ -58,11 +59,11 @@ class LearnedGraph(ABC):
     @property
     def adjacency(self) -> pd.DataFrame:
         """Booleans: `.loc[a, b]` alone is a → b, and both ways is a – b."""
-        return self._square(self._marks.copy())
+        return self._square(self._graph.arcs())
 
     def to_networkx(self) -> nx.DiGraph:
         """With the columns of `edges` as attributes. An undirected edge is two arcs with `directed=False`."""
-        return self._digraph(lambda a, b: self._marks[a, b])
+        return self._digraph(lambda x, y: self._marks[x, y] == TAIL)
 
     def to_dag(self) -> nx.DiGraph:
         """One DAG that the graph stands for, as DoWhy takes it.
@@ -70,7 +71,7 @@ class LearnedGraph(ABC):
         Arcs that the data and the knowledge left open have `arbitrary=True`, and are listed in
         `dag.graph["arbitrary"]`. An effect that depends on one of them is not identified.
         """
-        dag = self._digraph(lambda a, b: self._place[a] < self._place[b])
+        dag = self._digraph(lambda x, y: self._place[x] < self._place[y])
         for _, _, attributes in dag.edges(data=True):
             attributes["arbitrary"] = not attributes.pop("directed")
         dag.graph = _Unwritten(arbitrary=[(a, b) for a, b, free in dag.edges(data="arbitrary") if free])
@@ -93,61 +94,57 @@ class LearnedGraph(ABC):
         Untestable edges are dashed.
         """
         widths = self.confidence if confidence is None else confidence.loc[self.names, self.names]
-        order = self._record.problem.column_of  # so that the picture does not depend on the column order
-        cells = np.ix_(order, order)
-        labels = [str(self.names[column]) for column in order]
+        by_node = self._nodes.to_nodes(widths.to_numpy(dtype=float))  # so the column order does not matter
         return draw(
-            labels,
-            self._marks[cells],
-            self._place[order],
-            widths.to_numpy(dtype=float)[cells],
-            self._untestable[cells],
-            ax,
+            list(map(str, self._nodes.names)), self._graph.arcs(), self._place, by_node, self._untestable, ax
         )
 
     @cached_property
+    def _marks(self) -> np.ndarray:
+        return self._graph.marks()
+
+    @cached_property
     def _place(self) -> np.ndarray:
-        return extension_order(self._node_marks)[self._record.problem.node_of]
+        return extension_order(self._graph.arcs())
 
     @cached_property
     def _pairs(self) -> list[tuple[int, int]]:
-        """The edges, each from its tail."""
-        marks = self._marks
-        return sorted((a, b) if marks[a, b] else (b, a) for a, b in true_pairs(marks | marks.T).tolist())
+        """The edges as they are listed, each from its tail."""
+        return [(x, y) for x, y in self._graph.listed_by(self._nodes.column_of).edges.tolist()]
+
+    def _is_directed(self, x: int, y: int) -> bool:
+        return bool(self._marks[y, x] == ARROW)
 
     def _edge_frame(self) -> pd.DataFrame:
-        rows = [(self.names[a], self.names[b], not self._marks[b, a]) for a, b in self._pairs]
+        rows = [(self._nodes.names[x], self._nodes.names[y], self._is_directed(x, y)) for x, y in self._pairs]
         return pd.DataFrame(rows, columns=["source", "target", "directed"]).astype({"directed": bool})
 
     def _digraph(self, has_arc: Any) -> nx.DiGraph:
         graph = nx.DiGraph()
         graph.add_nodes_from(self.names)
         for pair, attributes in zip(self._pairs, self.edges.iloc[:, 2:].to_dict("records"), strict=True):
-            for a, b in (pair, pair[::-1]):
-                if has_arc(a, b):
-                    graph.add_edge(self.names[a], self.names[b], **attributes)
+            for x, y in (pair, pair[::-1]):
+                if has_arc(x, y):
+                    graph.add_edge(self._nodes.names[x], self._nodes.names[y], **attributes)
         return graph
 
-    def _square(self, values: np.ndarray) -> pd.DataFrame:
+    def _square(self, by_node: np.ndarray) -> pd.DataFrame:
         labels = pd.Index(self.names, tupleize_cols=False)
-        return pd.DataFrame(values, index=labels, columns=labels, copy=False)
+        return pd.DataFrame(self._nodes.to_columns(by_node), index=labels, columns=labels, copy=False)
 
     def _headline(self) -> str:
-        n_directed = sum(not self._marks[b, a] for a, b in self._pairs)
+        n_directed = sum(self._is_directed(x, y) for x, y in self._pairs)
         edges = "1 edge" if len(self._pairs) == 1 else f"{len(self._pairs)} edges"
         n_untestable = sum(self._untestable[pair] for pair in self._pairs)
         kinds = f"{n_directed} directed" + f", {n_untestable} untestable" * bool(n_untestable)
         return f"{edges} ({kinds}) among {len(self.names)} variables"
 
     def _edge_lines(self, most: int) -> list[str]:
-        untestable = self._untestable
+        untestable, names = self._untestable, self._nodes.names
         lines = [
-            f"  {self.names[a]} {'–' if self._marks[b, a] else '→'} {self.names[b]}"
-            + " (untestable)" * bool(untestable[a, b])
-            for a, b in sorted(self._pairs, key=lambda pair: untestable[pair])
+            f"  {names[x]} {'→' if self._is_directed(x, y) else '–'} {names[y]}"
+            + " (untestable)" * bool(untestable[x, y])
+            for x, y in sorted(self._pairs, key=lambda pair: untestable[pair])
         ]
-        return (
-            lines[:most]
-            if len(lines) <= most or most == 0
-            else [*lines[:most], f"  … and {len(lines) - most} more: see .edges"]
-        )
+        rest = [f"  … and {len(lines) - most} more: see .edges"] if 0 < most < len(lines) else []
+        return lines[:most] + rest

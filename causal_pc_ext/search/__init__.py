@@ -1,1 +1,1 @@
-"""The PC search: skeleton, collider evidence and orientation."""
+"""The search for the skeleton, and its repairs."""

@@ -13,20 +13,21 @@ import numpy as np
 
 from ..jit import kernel
 from .levels import NOT_SEPARATED
+from .plan import Plan
 from .retests import retest
 from .runner import Runner
-from .skeleton import Alibi, Rules, Skeleton
+from .skeleton import Alibi, Repairs, Skeleton
 
 # A weaker dependence is more often the echo of some other edge that was lost by chance.
 _CLEAR = 1e-4
 
 
-def restore_edges(skeleton: Skeleton, runner: Runner, rules: Rules, alpha: float) -> None:
-    """Give each unfounded group its strongest edge back, in place."""
-    log_alpha, clear = math.log(alpha), math.log(min(alpha, _CLEAR))
+def restore_edges(skeleton: Skeleton, plan: Plan, runner: Runner) -> Skeleton:
+    """Give each unfounded group its strongest edge back."""
+    log_alpha, clear = math.log(plan.alpha), math.log(min(plan.alpha, _CLEAR))
     suspect = ~skeleton.present & (skeleton.marginal_log_p < log_alpha)
-    if rules.constraints is not None:
-        suspect &= rules.constraints.allow(skeleton.pairs)
+    if plan.constraints is not None:
+        suspect &= plan.constraints.allow(skeleton.pairs)
     if skeleton.abridged.any():  # a second search could not finish there either
         suspect &= ~np.isin(skeleton.pairs, skeleton.pairs[skeleton.abridged]).any(axis=1)
     unfounded = np.column_stack((suspect, suspect))
@@ -39,27 +40,27 @@ def restore_edges(skeleton: Skeleton, runner: Runner, rules: Rules, alpha: float
         unfounded[rows[hopeless], ends[hopeless]] = False
         rows, ends, y, member = (each[~hopeless] for each in (rows, ends, y, member))
         if len(rows) == 0:
-            return
+            return skeleton
         in_group = np.zeros((skeleton.n_nodes, skeleton.n_nodes), dtype=bool)
         in_group[y, member] = True
-        found, abridged = retest(
-            runner, rules, skeleton.edges, np.column_stack((y, member)), log_alpha, in_group
-        )
+        found, abridged = retest(np.column_stack((y, member)), skeleton.edges, plan, runner, in_group)
         founded = (found.set_size != NOT_SEPARATED) | abridged  # too many sets: the benefit of the doubt
         unfounded[rows[founded], ends[founded]] = False
         # A group that lost a member has more sets from outside it now, and is tried again.
-        settled = set(y[founded].tolist())
+        settled, restored, verdicts = set(y[founded].tolist()), dict(skeleton.repairs.restored), {}
         for entry in np.flatnonzero(~founded).tolist():  # the strongest first
             row = int(rows[entry])
             if y[entry] not in settled and found.log_p[entry] > clear:
                 unfounded[row, ends[entry]] = False
             elif y[entry] not in settled:
-                settled.update(skeleton.pairs[row].tolist())
-                given = skeleton.sets[row, : skeleton.set_size[row]]
-                skeleton.alibis[row] = Alibi(y[entry], member[entry], given, given[in_group[y[entry], given]])
-                skeleton.present[row], skeleton.set_size[row] = True, NOT_SEPARATED
-                skeleton.log_p[row] = found.log_p[entry]
-                unfounded[row] = False
+                pair, given = (
+                    tuple(skeleton.pairs[row].tolist()),
+                    skeleton.sets[row, : skeleton.set_size[row]],
+                )
+                settled.update(pair)
+                restored[pair] = Alibi(y[entry], member[entry], given, given[in_group[y[entry], given]])
+                verdicts[pair], unfounded[row] = (None, found.log_p[entry]), False
+        skeleton = skeleton.with_verdicts(verdicts, Repairs(restored, {}))
 
 
 @kernel

@@ -12,14 +12,15 @@ from itertools import chain, islice, zip_longest
 import numpy as np
 
 from ..ci.base import Question
-from ..ci.imputation import Imputer, pooled_log_p
-from ..ci.missingness import gaps_follow
 from ..ci.problem import Problem
-from ..data.table import Table
-from ..graph.pdag import marks_of, neighbour_lists
+from ..graph.pdag import neighbour_lists, undirected
+from ..screening.missingness import gaps_follow
+from ..table.table import Table
+from .imputation import Imputer, pooled_log_p
+from .plan import Plan
 from .retests import retest
 from .runner import Runner
-from .skeleton import Rules, Skeleton
+from .skeleton import Repairs, Skeleton
 
 _FEWEST_TABLES, _ENOUGH_TABLES = 5, 20  # more are drawn while the pooled p-value is near alpha
 _MOST_DF = 40
@@ -27,21 +28,18 @@ _SLACK = 6  # the gaps themselves weaken the correlations from which their harm 
 _MOST_THROUGH = 0.7
 _MOST_DRIVERS = 3  # of one column's gaps
 _MOST_PREDICTORS = 24
-_PLAINLY_INDEPENDENT = math.log(0.5)
+_PLAINLY_INDEPENDENT = 0.5  # a p-value
 _MOST_LIFT = 20  # pooling divides a log p by less than 1 + this × the share of rows that are imputed
 _LOG_EPSILON = -36.0  # causal-learn's tests round a smaller p to 0
 
 Follows = dict[int, dict[int, float]]
 
 
-def remove_gap_edges(
-    skeleton: Skeleton, runner: Runner, rules: Rules, alpha: float, problem: Problem
-) -> None:
-    """Remove them in place."""
-    table, log_alpha = problem.screened.table, math.log(alpha)
-    follows = gaps_follow(table) if problem.rebuild and table.missing.any() else {}
-    if not follows or len(rows := _suspects(skeleton, rules, follows, table)) == 0:
-        return
+def remove_gap_edges(skeleton: Skeleton, plan: Plan, runner: Runner, problem: Problem) -> Skeleton:
+    table, log_alpha = problem.searched, math.log(plan.alpha)
+    follows = gaps_follow(table) if table.missing.any() and not problem.family.may_ignore_data else {}
+    if not follows or len(rows := _suspects(skeleton, plan, follows, table)) == 0:
+        return skeleton
     around = np.unique(skeleton.edges[np.isin(skeleton.edges, skeleton.pairs[rows]).any(axis=1)]).tolist()
     nodes = np.unique([*around, *_drivers(follows, around)])
     # From here on, nodes are numbered by their place among these.
@@ -50,7 +48,9 @@ def remove_gap_edges(
 
     # One table is enough to find each pair's best set. Only that question is then put to the others.
     first = Runner(problem.test_of(imputer.completed(range(len(nodes)))), runner.n_jobs, runner.show_progress)
-    found = retest(first, rules.select(nodes), edges, pairs, max(_PLAINLY_INDEPENDENT, log_alpha))[0]
+    found = retest(
+        pairs, edges, plan.select(nodes)._replace(alpha=max(_PLAINLY_INDEPENDENT, plan.alpha)), first
+    )[0]
     runner.n_tests += first.n_tests
     questions = {}
     for entry, (x, y) in enumerate(pairs.tolist()):
@@ -58,9 +58,15 @@ def remove_gap_edges(
         imputed = 1 - imputer.observed[[x, y, *given]].all(axis=0).mean()
         if imputed and found.log_p[entry] > log_alpha * (1 + _MOST_LIFT * imputed):
             questions[int(rows[entry])] = (x, y, tuple(given))
-    for row, log_p in _pooled(questions, imputer, problem, runner, log_alpha):
-        if log_p > log_alpha:
-            skeleton.separate_after_imputing(row, nodes[list(questions[row][2])], log_p)
+    verdicts = {
+        tuple(skeleton.pairs[row].tolist()): (nodes[list(questions[row][2])].tolist(), log_p)
+        for row, log_p in _pooled(questions, imputer, problem, runner, log_alpha)
+        if log_p > log_alpha
+    }
+    restored = {pair: alibi for pair, alibi in skeleton.repairs.restored.items() if pair not in verdicts}
+    return skeleton.with_verdicts(
+        verdicts, Repairs(restored, {pair: log_p for pair, (_, log_p) in verdicts.items()})
+    )
 
 
 def _pooled(
@@ -86,7 +92,7 @@ def _pooled(
                     yield row, log_p
 
 
-def _suspects(skeleton: Skeleton, rules: Rules, follows: Follows, table: Table) -> np.ndarray:
+def _suspects(skeleton: Skeleton, plan: Plan, follows: Follows, table: Table) -> np.ndarray:
     """The rows of the edges that the gaps of an end, or of a neighbour, could make by following a common effect.
 
     That is a neighbour of one end. The other may be joined to a near copy of it instead, so it need only depend on
@@ -95,7 +101,7 @@ def _suspects(skeleton: Skeleton, rules: Rules, follows: Follows, table: Table) 
     """
     rows = np.flatnonzero(skeleton.present & ~skeleton.no_evidence)
     (x, y), most = skeleton.pairs[rows].T, np.zeros(len(rows))
-    adjacent = marks_of(skeleton.n_nodes, skeleton.pairs[rows])
+    adjacent = undirected(skeleton.n_nodes, skeleton.pairs[rows])
     n_shared = table.n_rows - table.missing[skeleton.pairs].max(axis=1)
     # A pair with no row, -1, gets the 0 at the end.
     correlation = np.append(np.sqrt(-np.expm1(2 * skeleton.marginal_log_p / n_shared)), 0.0)
@@ -106,8 +112,8 @@ def _suspects(skeleton: Skeleton, rules: Rules, follows: Follows, table: Table) 
         through = np.minimum(_SLACK * product, _MOST_THROUGH) * (adjacent[at_x] | adjacent[at_y])
         most[near] += (through * list(others.values())).max(axis=1)
     suspect = -2 * np.nan_to_num(skeleton.log_p[rows], neginf=_LOG_EPSILON) < table.n_rows * most**2
-    if rules.constraints is not None:
-        suspect &= ~(rules.constraints.required[x, y] | rules.constraints.required[y, x])
+    if plan.constraints is not None:
+        suspect &= ~plan.constraints.demand(skeleton.pairs[rows])
     return rows[suspect]
 
 
@@ -118,8 +124,8 @@ def _drivers(follows: Follows, nodes: Iterable[int]) -> list[int]:
 def _imputer(problem: Problem, nodes: np.ndarray, edges: np.ndarray, follows: Follows) -> Imputer:
     """A column is predicted from what its gaps follow, from its neighbours, and then from theirs, by turns."""
     # Types stay as they were chosen, so that every completed table gets the same test.
-    types, no = problem.treatment.types[problem.column_of[nodes]], np.zeros(len(nodes), dtype=bool)
-    part = replace(problem.screened.table.select(nodes), types=types, maybe_ordered=no)
+    types, no = (problem.test.treatment or problem.searched).types[nodes], np.zeros(len(nodes), dtype=bool)
+    part = replace(problem.searched.select(nodes), types=types, maybe_ordered=no)
     start, listed, _ = neighbour_lists(len(nodes), edges)
     around, predictors = [each.tolist() for each in np.split(listed, start[1:-1])], {}
     for gappy in np.flatnonzero(part.missing).tolist():
@@ -127,4 +133,4 @@ def _imputer(problem: Problem, nodes: np.ndarray, edges: np.ndarray, follows: Fo
         further = chain.from_iterable(zip_longest(*(around[v] for v in around[gappy]), fillvalue=gappy))
         distinct = dict.fromkeys(chain(followed, around[gappy], further))
         predictors[gappy] = [other for other in distinct if other != gappy][:_MOST_PREDICTORS]
-    return Imputer(part, predictors, marks_of(len(nodes), edges), problem.seed)
+    return Imputer(part, predictors, undirected(len(nodes), edges), problem.setup.seed)

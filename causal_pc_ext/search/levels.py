@@ -1,14 +1,16 @@
 """One level of the skeleton search: the conditioning sets of one size, tried on a queue of pairs."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..ci.base import evaluate
-from ..data.relations import Determinism, is_determined
 from ..jit import inline_step, kernel
+from ..screening.relations import Determinism, is_determined
+from .plan import Plan
 from .runner import NEXT, PAUSED, STOP, TESTS
-from .subsets import Walk, next_subset, start_walk
+from .subsets import ANY_BLOCK, Walk, next_subset, start_walk
 
 NOT_SEPARATED = -1
 _PLAIN_LOG_P = -30.0  # a third of so strong a correlation is still significant
@@ -45,6 +47,31 @@ class Level(NamedTuple):
     adjacent: np.ndarray
     barred: np.ndarray  # [v, w]: whether the pairs that begin with v may not be conditioned on w
     determinism: Determinism
+
+    @classmethod
+    def fixed(
+        cls,
+        size: int,
+        queue: np.ndarray,
+        pairs: np.ndarray,
+        found: Findings,
+        adjacent: np.ndarray,
+        plan: Plan,
+    ) -> "Level":
+        """A level that tries whole subsets, and removes no edge from `adjacent`."""
+        return cls(
+            size=size,
+            n_drawn=size,
+            log_alpha=math.log(plan.alpha),
+            queue=queue,
+            pairs=pairs,
+            found=found,
+            required=np.ones(len(pairs), dtype=bool),
+            block=np.full(len(pairs), ANY_BLOCK),
+            adjacent=adjacent,
+            barred=NOTHING_BARRED,
+            determinism=plan.determinism,
+        )
 
 
 @kernel

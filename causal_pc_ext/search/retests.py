@@ -3,42 +3,32 @@
 import numpy as np
 
 from ..graph.blocks import edge_blocks
-from ..graph.pdag import NeighbourLists, marks_of, neighbour_lists
+from ..graph.pdag import NeighbourLists, neighbour_lists, undirected
 from .levels import NOT_SEPARATED, NOTHING_BARRED, Findings, Level, sweep
+from .plan import Plan
 from .runner import Runner
 from .schedule import has_room
-from .skeleton import Rules
 from .subsets import ANY_BLOCK, new_walk
 
 
 def retest(
-    runner: Runner,
-    rules: Rules,
-    edges: np.ndarray,
-    pairs: np.ndarray,
-    log_alpha: float,
-    barred: np.ndarray = NOTHING_BARRED,
+    pairs: np.ndarray, edges: np.ndarray, plan: Plan, runner: Runner, barred: np.ndarray = NOTHING_BARRED
 ) -> tuple[Findings, np.ndarray]:
     """Try the subsets of each pair's neighbours. Also says for which pairs they were too many to try all."""
-    n_nodes, m = len(rules.determinism.tolerance), len(pairs)
-    lists, usable = neighbour_lists(n_nodes, edges), marks_of(n_nodes, edges)
-    if rules.no_parent is not None:
-        usable &= ~rules.no_parent
+    lists, usable = neighbour_lists(plan.n_nodes, edges), undirected(plan.n_nodes, edges)
+    if plan.no_parent is not None:
+        usable &= ~plan.no_parent
     block, confined, choices = _confine(lists, edges, pairs, usable)
-    depth = int(choices.max()) if rules.max_k is None else min(int(choices.max()), rules.max_k)
-    found, abridged, stays = Findings.none(m, depth), np.zeros(m, dtype=bool), np.ones(m, dtype=bool)
+    depth = int(choices.max()) if plan.max_k is None else min(int(choices.max()), plan.max_k)
+    found, abridged = Findings.none(len(pairs), depth), np.zeros(len(pairs), dtype=bool)
     for size in range(depth + 1):
         due = (choices >= size) & (found.set_size == NOT_SEPARATED)
         abridged |= due & ~has_room(choices, size)
         queue = np.flatnonzero(due & ~abridged)
         if len(queue) == 0:
             break
-        level = Level(
-            size, size, log_alpha, queue, pairs, found, stays, block, usable, barred, rules.determinism
-        )
-        walk = new_walk(lists, usable, size, confined)
-        for _ in runner.run(sweep, walk, level, len(queue), "Second look", sequential=False):
-            pass
+        level = Level.fixed(size, queue, pairs, found, usable, plan)._replace(block=block, barred=barred)
+        runner.finish(sweep, new_walk(lists, usable, size, confined), level, len(queue), "Second look")
     return found, abridged
 
 

@@ -75,6 +75,11 @@ class Runner:
                 self._bar.close()
                 self._bar = None
 
+    def finish(self, kernel: Any, walk: Walk, job: Any, n_items: int, label: str) -> None:
+        """Do a job whose items do not depend on one another."""
+        for _ in self.run(kernel, walk, job, n_items, label, sequential=False):
+            pass
+
     def _run_compiled(
         self, test: CompiledTest, kernel: Any, walk: Walk, job: Any, n_items: int, n_threads: int
     ) -> Iterator[int]:

@@ -46,6 +46,10 @@ class Schedule:
         self.grown = 0
         self.crowded = np.zeros(n_nodes, dtype=bool)
 
+    @property
+    def confines_hubs(self) -> bool:
+        return self.bounded and bool(self.next_size.max(initial=1) > 1)
+
     def next_step(self, choices: np.ndarray) -> Step | None:
         """The smallest sets that are due, when each node has this many neighbours to choose from."""
         due = self.next_size <= np.minimum(choices, self.max_k)

@@ -9,19 +9,27 @@ import numpy as np
 import pandas as pd
 from tqdm.auto import tqdm
 
-from ..data.cells import column_names
-from ..data.frames import as_pandas
 from ..errors import DataError
+from ..graph.distances import accuracy, n_differing, validity
 from ..graph.extension import cpdag_of
+from ..graph.marks import ARROW, NO_EDGE, TAIL, marks_of
 from ..graph.pdag import is_dag, true_pairs
-from ..results.scoring import accuracy, aligned_endpoints, endpoints, n_differing, validity
+from ..results.distances import aligned_marks
+from ..table.cells import column_names
+from ..table.frames import as_pandas
 from .methods import BUILT_IN, Method, Run, Worker, run_method, warm_up
 from .simulation import Simulation, simulate
 
 DEFAULT_METHODS: dict[str, Method] = {"causal-learn PC": BUILT_IN, "MPC": "auto"}
 DEFAULT_GRID = [{"n_variables": 20, "n_samples": 500}, {"n_variables": 50, "n_samples": 1000}]
 _COMPILING_SECONDS = 60
-_SYMBOLS = {(0, 0): "", (-1, 1): "->", (1, -1): "<-", (-1, -1): "--", (1, 1): "<->"}
+_SYMBOLS = {
+    (NO_EDGE, NO_EDGE): "",
+    (TAIL, ARROW): "->",
+    (ARROW, TAIL): "<-",
+    (TAIL, TAIL): "--",
+    (ARROW, ARROW): "<->",
+}
 _PANELS = {
     "seconds": "Seconds",
     "shd": "SHD to the truth",
@@ -122,19 +130,19 @@ def compare(
     bar = tqdm(desc="Comparing", total=total, delay=2, leave=False, disable=not show_progress)
     with closing(Worker(time_limit)) as worker, bar:
         for label, repeat, source in _tables(data, cells, repeats, random_state):
-            frame, groups, true_ends = _unpack(source, truth)
+            frame, groups, true_marks = _unpack(source, truth)
             graphs, rng = {}, np.random.default_rng(random_state)
             orders = [rng.permutation(frame.shape[1]) for _ in range(n_orders)]
             for name, method in methods.items():
                 run, measures = _measure(worker, method, frame, alpha, groups, orders, warm=repeat > 0)
                 if run is not None:
-                    graphs[name] = run.ends
-                    measures["differing"] = n_differing(run.ends, next(iter(graphs.values())))
-                    measures |= {} if true_ends is None else accuracy(run.ends, true_ends)
+                    graphs[name] = run.marks
+                    measures["differing"] = n_differing(run.marks, next(iter(graphs.values())))
+                    measures |= {} if true_marks is None else accuracy(run.marks, true_marks)
                 rows.append({"data": label, "repeat": repeat, "method": name} | measures)
                 bar.update()
             differences += [
-                {"data": label, "repeat": repeat} | row for row in _differences(frame, graphs, true_ends)
+                {"data": label, "repeat": repeat} | row for row in _differences(frame, graphs, true_marks)
             ]
     comparison = Comparison(rows)
     columns = ["data", "repeat", "source", "target", *methods, *["truth"] * ("shd" in comparison)]
@@ -167,8 +175,8 @@ def _unpack(source: Any, truth: Any) -> tuple[pd.DataFrame, Any, np.ndarray | No
     frame = pd.DataFrame(source).set_axis(pd.Index(names, tupleize_cols=False), axis=1)
     if truth is None:
         return frame, groups, None
-    true_ends = aligned_endpoints(pd.DataFrame(False, frame.columns, frame.columns), truth)[1]
-    return frame, groups, endpoints(cpdag_of(true_ends == -1))[1] if is_dag(true_ends == -1) else true_ends
+    true_marks = aligned_marks(pd.DataFrame(False, frame.columns, frame.columns), truth)[1]
+    return frame, groups, marks_of(cpdag_of(true_marks == TAIL)) if is_dag(true_marks == TAIL) else true_marks
 
 
 def _measure(
@@ -201,7 +209,8 @@ def _measure(
     try:
         shuffled = [worker.call(run_method, method, frame.iloc[:, order], alpha, groups) for order in orders]
         changes = [
-            n_differing(run.ends[np.ix_(o, o)], other.ends) for o, other in zip(orders, shuffled, strict=True)
+            n_differing(run.marks[np.ix_(o, o)], other.marks)
+            for o, other in zip(orders, shuffled, strict=True)
         ]
     except Exception:
         changes = []
@@ -209,9 +218,9 @@ def _measure(
         "status": "ok",
         "seconds": run.seconds,
         "n_tests": run.n_tests,
-        "n_edges": np.count_nonzero(run.ends) // 2,
+        "n_edges": np.count_nonzero(run.marks) // 2,
     }
-    return run, measures | validity(run.ends) | {"order_shd": max(changes, default=np.nan)}
+    return run, measures | validity(run.marks) | {"order_shd": max(changes, default=np.nan)}
 
 
 def _differences(
@@ -223,5 +232,5 @@ def _differences(
     differ = np.ptp(list(graphs.values()), axis=0) > 0
     shown = graphs if truth is None else graphs | {"truth": truth}
     for a, b in true_pairs(differ | differ.T):
-        marks = {name: _SYMBOLS.get((ends[a, b], ends[b, a]), "other") for name, ends in shown.items()}
-        yield {"source": frame.columns[a], "target": frame.columns[b]} | marks
+        symbols = {name: _SYMBOLS.get((marks[a, b], marks[b, a]), "other") for name, marks in shown.items()}
+        yield {"source": frame.columns[a], "target": frame.columns[b]} | symbols

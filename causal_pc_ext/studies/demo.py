@@ -3,9 +3,9 @@
 import time
 from collections.abc import Iterator
 
-from ..pipeline import discover
+from ..api.pipeline import discover
 from ..plugin.builtin import builtin_pc
-from ..results.scoring import shd
+from ..results.distances import shd
 from .simulation import simulate
 
 

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from joblib.externals.loky import ProcessPoolExecutor
 
-from ..data.reading import read_table
+from ..api.pipeline import discover
 from ..errors import without_warnings
-from ..pipeline import discover
 from ..plugin.builtin import builtin_pc, tests_run
-from ..results.scoring import endpoints
+from ..results.distances import read_marks
+from ..table.intake import read_table
 
 BUILT_IN = "causal-learn"
 Method = str | Mapping[str, Any] | Callable[[pd.DataFrame], Any]
@@ -22,7 +22,7 @@ _WARM_UP_ROWS, _WARM_UP_COLUMNS = 300, 6
 
 
 class Run(NamedTuple):
-    ends: np.ndarray  # causal-learn's endpoint matrix, in the order of the table's columns
+    marks: np.ndarray  # in the order of the table's columns
     seconds: float
     n_tests: float
 
@@ -45,13 +45,13 @@ def run_method(method: Method, frame: pd.DataFrame, alpha: float, groups: Any) -
             with without_warnings():
                 graph = discover(frame, alpha, **options)
             seconds = graph.seconds
-    names, ends = endpoints(graph)
+    names, marks = read_marks(graph)
     if names is not None and set(map(str, names)) == set(map(str, frame.columns)):
         order = pd.Index(map(str, names)).get_indexer(list(map(str, frame.columns)))
-        ends = ends[np.ix_(order, order)]
-    if len(ends) != frame.shape[1]:
-        raise ValueError(f"The method returned {len(ends)} variables, and the table has {frame.shape[1]}.")
-    return Run(ends.astype(np.int8), seconds, getattr(graph, "n_tests", None) or tests_run(graph))
+        marks = marks[np.ix_(order, order)]
+    if len(marks) != frame.shape[1]:
+        raise ValueError(f"The method returned {len(marks)} variables, and the table has {frame.shape[1]}.")
+    return Run(marks.astype(np.int8), seconds, getattr(graph, "n_tests", None) or tests_run(graph))
 
 
 def _run_built_in(frame: pd.DataFrame, alpha: float, options: dict[str, Any]) -> tuple[Any, float]:

@@ -61,7 +61,7 @@ _CURVES: list[Callable[[np.ndarray], np.ndarray]] = [
 ]
 
 
-class Family(NamedTuple):
+class Recipe(NamedTuple):
     """Each column is of one of the `sorts`, at random. Parents are standardised, and the noise is N(0, 1)."""
 
     sorts: tuple[Sort, ...]
@@ -101,12 +101,12 @@ def _spoil_rows(columns: list[np.ndarray], n_rows: int, rng: np.random.Generator
 
 _CLINIC = (_normal, _log_normal, _yes_no, _grade, _count, _cost, _label)
 FAMILIES = {
-    "normal": Family((_normal,)),
-    "skewed": Family((_log_normal, _log_normal, _yes_no, _normal)),
-    "clinic": Family(_CLINIC),
-    "curved": Family((_normal,), curved=True),
-    "curved_clinic": Family(_CLINIC, curved=True),
-    "interactions": Family((_normal, _normal, _yes_no), products=True),
-    "survey": Family((_graded_opinion,)),
-    "outliers": Family((_normal, _normal, _yes_no, _grade), wild_rows=True),
+    "normal": Recipe((_normal,)),
+    "skewed": Recipe((_log_normal, _log_normal, _yes_no, _normal)),
+    "clinic": Recipe(_CLINIC),
+    "curved": Recipe((_normal,), curved=True),
+    "curved_clinic": Recipe(_CLINIC, curved=True),
+    "interactions": Recipe((_normal, _normal, _yes_no), products=True),
+    "survey": Recipe((_graded_opinion,)),
+    "outliers": Recipe((_normal, _normal, _yes_no, _grade), wild_rows=True),
 }

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..errors import DataError, check_choice
 from ..graph.pdag import is_dag, topological_order
-from ..results.scoring import cpdag
+from ..results.distances import cpdag
 from . import realistic
 from .models import MODELS
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.cells import column_names
-from ..data.given import Correlation
-from ..data.reading import read_table
-from ..data.screening import screen
-from ..data.table import Table
 from ..errors import DataError, check_choice, listing
+from ..screening.screen import screen
+from ..table.cells import column_names
+from ..table.intake import read_table
+from ..table.matrix import Correlation
+from ..table.table import Table
 from .implied import implied_matrix, partial_correlation
 
 ELLIPTICAL = ("independence", "gaussian", "student")
@@ -101,14 +101,16 @@ def vine_correlation(
     if n_samples is not None:
         raise ValueError("n_samples goes with a Vinecop. A table has its own number of rows.")
     table = read_table(data, "numbers", node_names)
-    screened = screen(table, by_rank=True)
-    if len(screened.searched) < len(table):
-        faults = [f"{table.names[j]!r} is constant or empty" for j in screened.constant]
-        faults += [f"{table.names[j]!r} copies {table.names[kept]!r}" for j, kept in screened.copies.items()]
+    nodes, ranks, *_ = screen(table, by_rank=True)
+    if nodes.n_searched < len(table):
+        faults = [f"{name!r} is constant or empty" for name in nodes.named(nodes.constants)]
+        faults += [
+            f"{nodes.names[j]!r} copies {nodes.names[kept]!r}" for j, kept in nodes.original_of.items()
+        ]
         raise DataError(
             f"No vine fits: {'; '.join(faults[:12])}. Drop such columns. vine_pc sets them aside itself."
         )
-    vine = fit_vine(screened.table, screened.searched + 1, structure, truncate, families, pretest)
+    vine = fit_vine(ranks, nodes.column_of + 1, structure, truncate, families, pretest)
     return VineCorrelation(vine, table.n_rows, table.names if table.named else None)
 
 

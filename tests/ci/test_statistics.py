@@ -16,10 +16,10 @@ from statsmodels.multivariate.manova import MANOVA
 from truth import quietly, seeds
 
 import causal_pc_ext as cpx
-from causal_pc_ext.ci.clustered import Clusters, Model
-from causal_pc_ext.ci.fitting import orthonormal, with_intercept
-from causal_pc_ext.ci.mm import mm_regression, typical_rows
-from causal_pc_ext.ci.splines import splines
+from causal_pc_ext.ci.clustered.test import Clusters, Model
+from causal_pc_ext.numerics.least_squares import orthonormal, with_intercept
+from causal_pc_ext.numerics.mm import mm_regression, typical_rows
+from causal_pc_ext.numerics.splines import splines
 
 TABLE = pd.read_csv(Path(__file__).with_name("r_table.csv"))
 FROM_R = pd.read_csv(Path(__file__).with_name("r_values.csv"), index_col=0).value

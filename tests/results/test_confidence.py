@@ -6,7 +6,7 @@ from scipy import stats
 from truth import everything, is_cpdag, marks, quietly, sample
 
 import causal_pc_ext as cpx
-from causal_pc_ext.resampling import _draw_rows
+from causal_pc_ext.api.resampling import _draw_rows
 from causal_pc_ext.results.confidence import proper_scores
 
 TRUTH = cpx.simulate(12, 300)

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from truth import edge_set, everything, marks, noise, oracle, quietly, random_dag, seeds, true_cpdag
 
 import causal_pc_ext as cpx
-from causal_pc_ext.search import forecast, runner, schedule, skeleton
+from causal_pc_ext.search import forecast, marginal, runner, schedule
 
 
 def one_factor(size):
@@ -68,7 +68,7 @@ def test_sifting_the_marginal_tests_changes_nothing(monkeypatch):
     data = cpx.simulate(25, 400, kind="clinic").data
     knowledge = cpx.Knowledge(required=[("X1", "X2"), ("X3", "X4")])
     expected = cpx.discover(data, knowledge=knowledge)
-    monkeypatch.setattr(skeleton, "_MOST_PAIRS", 60)
+    monkeypatch.setattr(marginal, "_MOST_PAIRS", 60)
     sifted = cpx.discover(data, knowledge=knowledge)
     assert len(sifted._record.skeleton.pairs) < len(expected._record.skeleton.pairs) / 2
     assert everything(sifted) == everything(expected)

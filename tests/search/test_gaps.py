@@ -8,8 +8,8 @@ from scipy import stats
 from truth import colliders_of, edge_set, everything, is_cpdag, marks, pairs, quietly, sample
 
 import causal_pc_ext as cpx
-from causal_pc_ext.ci.imputation import Imputer, pooled_log_p
-from causal_pc_ext.data.reading import read_table
+from causal_pc_ext.search.imputation import Imputer, pooled_log_p
+from causal_pc_ext.table.intake import read_table
 
 
 def arrows(result):
@@ -161,7 +161,7 @@ def test_a_corrected_pair_is_strong_evidence_for_its_collider():
     result = cpx.discover(frame, 0.01, "pearson")
     assert arrows(result) == {"a c", "b c"}
     gap = np.log(result.explain("a", "b").p_value) - result._record.problem.ask(0, 1, [2]).log_p
-    assert result._record.orientation.evidence == pytest.approx([gap], abs=1)
+    assert result._orientation.evidence == pytest.approx([gap], abs=1)
 
 
 def test_a_cluster_keeps_one_value_of_its_own_variable():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from ...data.sums import N_CODES, sums_by_code
+from ...numerics.sums import N_CODES, sums_by_code
 from .fences import PILE
 from .scaled import BIN_CENTRES, MISSING, Scaled
 

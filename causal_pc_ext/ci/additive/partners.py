@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...data.sums import explained_shares
-from ...data.table import Table
+from ...numerics.sums import explained_shares
+from ...table.table import Table
 from .scaled import Scaled
 
 # The χ² by which partners must prefer a less cautious form of a column. Chance gives it once in 10,000.

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...data.limits import FEWEST_SHARED_ROWS
-from ...data.linear import EXACT, eliminate, gather
 from ...jit import inner_kernel, pasted_step, step
+from ...numerics.elimination import EXACT, eliminate, gather
+from ...numerics.tails import log_f_tail, log_normal_tail
+from ...table.limits import FEWEST_SHARED_ROWS
 from ..base import UNTESTABLE, Outcome
-from ..tails import log_f_tail, log_normal_tail
 from .gaps import Gaps, drop_rows
 from .terms import Terms
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...data.sums import N_CODES
 from ...jit import numeric_kernel
+from ...numerics.sums import N_CODES
 
 MISSING = N_CODES - 1
 _MIDDLE_BIN, _BINS_PER_SD = MISSING // 2, 32

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...data.limits import MOST_VARIABLES
-from ...data.sums import N_CODES, sums_by_code
 from ...errors import DataError, listing
 from ...jit import kernel
+from ...numerics.sums import N_CODES, sums_by_code
+from ...table.limits import MOST_VARIABLES
 from .bends import Histograms, bends, contrasts
 from .treatment import Treated
 

@@ -4,16 +4,16 @@ The cautious form of a number leaves out its far cells, is on the scale of norma
 That of whole-number codes has no order. A column that looks normal has one form only, but may be curved.
 """
 
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from ...data.sums import N_CODES
-from ...data.table import Table
 from ...graph.blocks import components
+from ...numerics.sums import N_CODES
+from ...table.table import Table
+from ..treatment import Treatment, has_no_order
 from .fences import Fences, fences_of
 from .partners import CONVINCING, shares_of_columns, support
 from .scaled import MISSING, Scaled
@@ -24,39 +24,6 @@ _NOT_NORMAL = 20.0  # Jarque and Bera's statistic; a normal sample exceeds it a 
 _CLEARLY_CURVED, _LIKELY_CURVED = 1e-5, 0.1  # p-values
 _HARMLESS_CURVE = 0.25  # standard errors: ignoring a curve shifts a test by about its χ² / √n of them
 _MOST_DISORDER = 0.15  # what the curves of graded columns may add to the χ² of their lines
-
-
-@dataclass(frozen=True)
-class Treatment:
-    """What was decided, by column. Rows are positions in the table."""
-
-    types: np.ndarray
-    is_nominal: np.ndarray  # or binary: a question among these alone is one of counts, in all the rows
-    by_scores: np.ndarray
-    curved: np.ndarray
-    wild_cells: dict[int, np.ndarray]
-    wild_rows: np.ndarray
-
-    @classmethod
-    def plain(cls, table: Table) -> "Treatment":
-        """Every column as it was read."""
-        no = np.zeros(len(table), dtype=bool)
-        return cls(table.types, _nominal(table, table.types), no, no, {}, np.empty(0, dtype=np.int64))
-
-    def within(self, whole: Table, columns: np.ndarray) -> "Treatment":
-        """This, as the treatment of some `columns` of a table whose others are plain."""
-        plain = Treatment.plain(whole)
-        fields = {
-            name: getattr(plain, name).copy() for name in ("types", "is_nominal", "by_scores", "curved")
-        }
-        for name, values in fields.items():
-            values[columns] = getattr(self, name)
-        wild_cells = {int(columns[column]): rows for column, rows in self.wild_cells.items()}
-        return Treatment(**fields, wild_cells=wild_cells, wild_rows=self.wild_rows)
-
-
-def _nominal(table: Table, types: np.ndarray) -> np.ndarray:
-    return (types == "nominal") | (table.levels == 2)
 
 
 class Treated(NamedTuple):
@@ -110,7 +77,7 @@ def treat(table: Table) -> Treated:
         return treat(table.with_maybe_ordered(graded))  # no choice may rest on an order that is not there
 
     types, curved = np.where(graded, "ordinal", table.types), _curved(shapes, *draft.scaled.values.shape)
-    treatment = Treatment(types, _nominal(table, types), by_scores, curved, wild, spoilt)
+    treatment = Treatment(types, has_no_order(table, types), by_scores, curved, wild, spoilt)
     approximate = curved | (table.levels > 0)
     approximate[[column for column in fences if fences[column].pile is not None]] = True
     return Treated(treatment, draft.scaled, changed, approximate)

@@ -1,0 +1,1 @@
+"""What users call. Each function checks its options once, and runs the phases."""

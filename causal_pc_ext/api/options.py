@@ -1,0 +1,101 @@
+"""The options of a run: checked once, and then turned into what each phase needs."""
+
+import os
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from numbers import Real
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from ..ci.problem import Problem, prepare
+from ..errors import DataError, check_choice, check_count
+from ..io.reading import DROPPED
+from ..knowledge.constraints import Constraints
+from ..knowledge.knowledge import Knowledge
+from ..orient.rules import RULES
+from ..plugin.foreign import resolve_test
+from ..plugin.graphs import BackgroundKnowledge, from_background_knowledge
+from ..search.plan import METHODS, Plan, make_plan
+from ..search.runner import Runner
+from ..table.types import Types
+
+AnyKnowledge: TypeAlias = Knowledge | BackgroundKnowledge | str | os.PathLike[str] | None
+
+
+@dataclass(frozen=True)
+class Options:
+    """`discover` describes them."""
+
+    alpha: float = 0.01
+    indep_test: Any = "auto"
+    skeleton: str = "ordered"
+    colliders: str = "maxp"
+    refine: bool = False
+    knowledge: AnyKnowledge = None
+    max_k: int | None = None
+    node_names: Sequence[Hashable] | None = None
+    types: Types = None
+    groups: Any = None
+    n_jobs: int | None = 1
+    random_state: int = 0
+    show_progress: bool = True
+    test_options: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, **keywords: Any) -> "Options":
+        """Those that are not ours go to the test."""
+        own = {name: keywords.pop(name) for name in _NAMES if name in keywords}
+        return cls(**own, test_options=keywords)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.alpha, Real) or not 0 < self.alpha < 1:
+            raise DataError(f"alpha must lie strictly between 0 and 1, such as 0.01; got {self.alpha!r}.")
+        check_choice("value for skeleton,", self.skeleton, METHODS)
+        check_choice("value for colliders,", self.colliders, RULES)
+        check_choice("value for refine,", self.refine, (False, True))
+        check_count("random_state", self.random_state)
+        check_count("max_k", 0 if self.max_k is None else self.max_k)
+
+    def problem(self, data: Any) -> Problem:
+        return prepare(
+            data,
+            resolve_test(self.indep_test),
+            self.test_options,
+            alpha=self.alpha,
+            names=self.node_names,
+            types=self.types,
+            groups=self.groups,
+            seed=self.random_state,
+            other_options=_NAMES,
+        )
+
+    def constraints(self, names: Sequence[Hashable], data: Any = None) -> Constraints | None:
+        """Among these columns. Knowledge about one that was dropped from the `data` by name is expected."""
+        dropped = list(data.attrs.get(DROPPED, ())) if isinstance(data, pd.DataFrame) else []
+        dropped += [self.groups] if isinstance(self.groups, str) else []
+        return (
+            None
+            if self.knowledge is None
+            else as_knowledge(self.knowledge, names).constraints(names, dropped)
+        )
+
+    def plan(self, problem: Problem, constraints: Constraints | None) -> Plan:
+        among_nodes = constraints and constraints.select(problem.nodes.column_of)
+        return make_plan(problem, among_nodes, self.skeleton, self.alpha, self.max_k)
+
+    def runner(self, problem: Problem) -> Runner:
+        return Runner(problem.test, self.n_jobs, self.show_progress)
+
+
+_NAMES = [option.name for option in fields(Options) if option.name != "test_options"]
+
+
+def as_knowledge(knowledge: AnyKnowledge, names: Sequence[Hashable]) -> Knowledge:
+    if isinstance(knowledge, BackgroundKnowledge):
+        return from_background_knowledge(knowledge, names)
+    if isinstance(knowledge, str | os.PathLike):
+        return Knowledge.from_tetrad(knowledge, names)
+    if not isinstance(knowledge, Knowledge):
+        raise TypeError(f"knowledge takes a Knowledge, a BackgroundKnowledge or a path; got {knowledge!r}.")
+    return knowledge

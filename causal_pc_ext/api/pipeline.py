@@ -1,0 +1,132 @@
+"""`discover`, and the phases that it runs."""
+
+import time
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from ..ci.problem import Problem
+from ..errors import listing, warn
+from ..interrupts import interruptible
+from ..knowledge.constraints import Constraints
+from ..orient.phase import orient_as_dag, orient_skeleton
+from ..orient.rules import RULES
+from ..refine.orders import refine_graph
+from ..refine.scores import score_of
+from ..results.discovery import Discovery
+from ..results.record import Record
+from ..screening.nodes import NodeMap
+from ..search.alibis import restore_edges
+from ..search.gap_edges import remove_gap_edges
+from ..search.plan import Plan
+from ..search.removal import remove_edges
+from ..search.runner import Runner
+from ..search.skeleton import Skeleton, rejoin_set_aside
+from ..table.types import Types
+from .options import AnyKnowledge, Options
+
+
+@interruptible
+def discover(
+    data: Any,
+    alpha: float = Options.alpha,
+    indep_test: Any = Options.indep_test,
+    *,
+    skeleton: str = Options.skeleton,
+    colliders: str = Options.colliders,
+    refine: bool = Options.refine,
+    knowledge: AnyKnowledge = None,
+    max_k: int | None = None,
+    node_names: Sequence[Hashable] | None = None,
+    types: Types = None,
+    groups: Any = None,
+    n_jobs: int | None = Options.n_jobs,
+    random_state: int = Options.random_state,
+    show_progress: bool = Options.show_progress,
+    **test_options: Any,
+) -> Discovery:
+    """Learn a causal graph from a table.
+
+    Parameters
+    ----------
+    data : pandas or polars DataFrame, Arrow table, 2-D array or Correlation
+        One row per observation. It is never changed.
+    alpha : float
+        A pair is independent when p > alpha. The papers' 0.01 keeps false edges few among many tests.
+    indep_test : str, CIT_Base or callable
+        One of our names, any name that causal-learn knows, or `(x, y, condition_set) -> p` on column
+        positions. "auto" chooses from the data.
+    skeleton : "ordered", "exhaustive" or "stable"
+        The paper's third heuristic with a bound on each pair's tests and repairs for related columns and gaps,
+        the same with neither, or PC-stable.
+    colliders : "maxp" or "sepset"
+        Weigh many conditioning sets and return a valid CPDAG, or follow the paper's Rule 0.
+    refine : bool
+        Then repair PC's errors with a score-based search. For additive, correlation, categorical and mixed tests.
+    knowledge : Knowledge, causal-learn's BackgroundKnowledge, or the path of a Tetrad knowledge file
+    max_k : int, optional
+        The largest conditioning set.
+    node_names : list, optional
+        By default a DataFrame's own, or X1, X2, ….
+    types : one type for all, a dict by name or a list by position, optional
+        "continuous", "binary", "ordinal", "nominal" or "count". The rest are inferred.
+    groups : array or column name, optional
+        Cluster labels, one per row.
+    n_jobs : int
+        Workers, as in joblib. The graph does not depend on it.
+    random_state : int
+        Seeds every random step.
+    show_progress : bool
+        Show a bar once a run has taken two seconds.
+    **test_options
+        The test's own options.
+    """
+    options = Options(
+        alpha, indep_test, skeleton, colliders, refine, knowledge, max_k, node_names, types, groups, n_jobs,
+        random_state, show_progress, test_options,
+    )  # fmt: skip
+    return learn(data, options)
+
+
+def learn(data: Any, options: Options) -> Discovery:
+    started = time.perf_counter()
+    problem = options.problem(data)
+    return learn_from(problem, options.constraints(problem.table.names, data), options, started)
+
+
+def learn_from(
+    problem: Problem, constraints: Constraints | None, options: Options, started: float
+) -> Discovery:
+    plan, runner, nodes = options.plan(problem, constraints), options.runner(problem), problem.nodes
+    score = score_of(problem, options.alpha) if options.refine else None  # now, so that a refusal is quick
+    skeleton = find_skeleton(problem, plan, runner)
+    orientation = unrefined = orient_skeleton(skeleton, RULES[options.colliders], plan, runner, nodes)
+    refinement = None
+    if options.refine and plan.n_nodes > 1:
+        start = unrefined.graph.arcs[: plan.n_nodes, : plan.n_nodes].copy()
+        refinement = refine_graph(score, start, plan.constraints, options.random_state)
+        orientation = orient_as_dag(refinement.dag, skeleton.links, nodes, plan.constraints)
+    record = Record(problem, plan, skeleton, refinement)
+    return Discovery(record, orientation, unrefined, runner.n_tests, time.perf_counter() - started)
+
+
+def find_skeleton(problem: Problem, plan: Plan, runner: Runner) -> Skeleton:
+    skeleton = remove_edges(plan, runner)
+    if not plan.is_published:
+        skeleton = restore_edges(skeleton, plan, runner)
+        skeleton = remove_gap_edges(skeleton, plan, runner, problem)
+    _warn_of_doubtful_edges(skeleton, problem.nodes)
+    return rejoin_set_aside(skeleton, problem.nodes, plan.constraints)
+
+
+def _warn_of_doubtful_edges(skeleton: Skeleton, nodes: NodeMap) -> None:
+    if untestable := nodes.named_pairs(skeleton.pairs[skeleton.no_evidence]):
+        warn(
+            f"Untestable, for want of shared rows or of a fit: {listing(untestable)}. No evidence is not "
+            "independence, so these edges stay. Drop one column of each pair, or add rows."
+        )
+    if abridged := nodes.named_pairs(skeleton.pairs[skeleton.abridged]):
+        warn(
+            f"Too many neighbours to try every conditioning set for {listing(abridged, most=6)}. The most "
+            "promising sets did not separate them, so these edges stay (see .abridged). A hidden common cause "
+            "is the usual reason. skeleton='exhaustive' tries all sets, which can take very long."
+        )

@@ -1,0 +1,28 @@
+"""The additive test's choice of grades and scales, for other regressions."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...table.table import Table
+from ..correlation.coefficients import to_normal_scores
+from ..treatment import Treatment
+from .treatment import treat
+
+_FAR = 3.0  # SDs
+
+
+def with_plain_margins(table: Table) -> tuple[Table, Treatment]:
+    """No cell is dropped, since a far one may be a whole cluster's. Its column is read as normal scores."""
+    chosen = treat(table).treatment
+    by_scores = chosen.by_scores.copy()
+    if len(chosen.wild_rows):
+        by_scores |= (np.abs(table.standardised()[:, chosen.wild_rows]) > _FAR).any(axis=1)
+    by_scores[list(chosen.wild_cells)] = True
+    by_scores &= table.types == "continuous"
+    table = replace(table, types=chosen.types)
+    if by_scores.any():
+        values = np.array(table.numbers(), dtype=float)
+        values[:, by_scores] = to_normal_scores(table.select(np.flatnonzero(by_scores)).ranked()).numbers()
+        table = table.with_numbers(values)
+    return table, replace(Treatment.plain(table), by_scores=by_scores)

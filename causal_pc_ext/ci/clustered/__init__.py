@@ -1,0 +1,1 @@
+"""Tests for rows that come in clusters."""

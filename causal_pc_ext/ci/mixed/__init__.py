@@ -1,0 +1,1 @@
+"""Tests for columns of several types."""

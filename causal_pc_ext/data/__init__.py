@@ -1,1 +1,0 @@
-"""From the caller's table to typed, checked columns in canonical order."""

@@ -1,1 +1,0 @@
-"""Files in: delimited text, the formats of other programs, and matrices."""

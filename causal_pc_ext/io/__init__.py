@@ -1,0 +1,1 @@
+"""Files in; exports and pictures out."""

@@ -1,0 +1,25 @@
+"""Background knowledge, as the search sees it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Constraints(NamedTuple):
+    """Boolean matrices: `[a, b]` is about a → b. The reverse of a required arrow is forbidden."""
+
+    required: np.ndarray
+    forbidden: np.ndarray
+
+    def allow(self, pairs: np.ndarray) -> np.ndarray:
+        """Which of the (m, 2) pairs may be joined, one way or the other."""
+        a, b = pairs.T
+        return ~(self.forbidden[a, b] & self.forbidden[b, a])
+
+    def demand(self, pairs: np.ndarray) -> np.ndarray:
+        """Which of them must be."""
+        a, b = pairs.T
+        return self.required[a, b] | self.required[b, a]
+
+    def select(self, nodes: np.ndarray) -> "Constraints":
+        return Constraints(*(matrix.take(nodes, axis=0).take(nodes, axis=1) for matrix in self))

@@ -1,0 +1,1 @@
+"""From a skeleton to arrows: the collider rules, and the MPC guards."""

@@ -1,0 +1,95 @@
+"""The MPC orientation rules, whose guards make a valid graph of any evidence."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..graph.extension import extend_to_dag, keep_colliders_only
+from ..graph.meek import apply_meek
+from ..graph.pdag import Pdag, closes_cycle, orient_unless_cyclic, pdag, undirected
+from ..graph.reordering import improve_order
+from ..graph.triples import are_colliders
+from ..jit import kernel
+from ..knowledge.constraints import Constraints
+
+# What Rule 0 did with a triple.
+NOT_TRIED, ORIENTED, OPPOSED, CYCLIC, UNFAITHFUL = range(5)
+
+
+@dataclass(frozen=True)
+class Orientation:
+    """The final graph, and the record of how it came about."""
+
+    graph: Pdag
+    triples: np.ndarray
+    evidence: np.ndarray
+    rule_0: np.ndarray  # per triple
+    guarded: np.ndarray  # Meek's notes per edge, before the graph was made valid
+    final: np.ndarray  # and after
+
+
+def apply_knowledge(n_nodes: int, edges: np.ndarray, constraints: Constraints | None) -> Pdag:
+    """Orient what the knowledge decides. An edge with no legal direction is dropped."""
+    graph = pdag(undirected(n_nodes, edges), edges)
+    if constraints is None:
+        return graph
+    both_ways = np.stack((edges, edges[:, ::-1]), axis=1).reshape(-1, 2)
+    arrows = both_ways[constraints.forbidden[both_ways[:, 1], both_ways[:, 0]]]
+    arrows = arrows[np.argsort(~constraints.required[arrows[:, 0], arrows[:, 1]], kind="stable")]
+    legal = np.empty(len(arrows), dtype=bool)
+    orient_unless_cyclic(graph, arrows, legal)
+    arcs = graph.arcs & ~undirected(n_nodes, arrows[~legal])
+    return pdag(arcs, edges[arcs[edges[:, 0], edges[:, 1]] | arcs[edges[:, 1], edges[:, 0]]])
+
+
+def orient(graph: Pdag, triples: np.ndarray, evidence: np.ndarray, valid: bool) -> Orientation:
+    """Orient `graph` in place. The arrows that it already has are knowledge, and stay.
+
+    With `valid`, finish with the equivalence class of a DAG.
+    """
+    both_ways = np.concatenate((graph.edges, graph.edges[:, ::-1]))
+    known_tail, known_head = both_ways[~graph.arcs[both_ways[:, 1], both_ways[:, 0]]].T
+    has_knowledge = len(known_tail) > 0
+    known = graph._replace(arcs=graph.arcs.copy())
+
+    rule_0 = np.zeros(len(triples), dtype=np.int8)
+    strongest_first = np.argsort(-evidence, kind="stable")[: np.count_nonzero(evidence > 0)]
+    _orient_colliders(graph, triples, strongest_first, rule_0)
+    if not valid:
+        _undo_unfaithful(graph.arcs, triples, evidence, rule_0)
+        graph.arcs[known_head, known_tail] = False
+    guarded = apply_meek(graph, has_knowledge)
+    if not valid:
+        return Orientation(graph, triples, evidence, rule_0, guarded, guarded)
+
+    # Even a collider that nothing speaks against has a small price, so that none is made without need.
+    place = extend_to_dag(graph, triples, np.maximum(-evidence, 0.0) + 1e-9)
+    # A wrongly removed edge gives huge, wrong evidence: the logarithm lets several triples outvote it.
+    place = improve_order(known, place, triples, np.sign(evidence) * np.log1p(np.abs(evidence)))
+    graph.arcs[both_ways[:, 0], both_ways[:, 1]] = place[both_ways[:, 0]] < place[both_ways[:, 1]]
+    keep_colliders_only(graph, triples)
+    graph.arcs[known_head, known_tail] = False
+    return Orientation(graph, triples, evidence, rule_0, guarded, apply_meek(graph, has_knowledge))
+
+
+@kernel
+def _orient_colliders(graph: Pdag, triples: np.ndarray, order: np.ndarray, rule_0: np.ndarray) -> None:
+    """First come, first served: never overwrite an arrow, and never close a cycle."""
+    arcs = graph.arcs
+    for triple in order:
+        x, y, z = triples[triple, 0], triples[triple, 1], triples[triple, 2]
+        if not (arcs[x, z] and arcs[y, z]):
+            rule_0[triple] = OPPOSED
+        elif (arcs[z, x] and closes_cycle(graph, x, z)) or (arcs[z, y] and closes_cycle(graph, y, z)):
+            rule_0[triple] = CYCLIC
+        else:
+            rule_0[triple] = ORIENTED
+            arcs[z, x] = arcs[z, y] = False
+
+
+def _undo_unfaithful(arcs: np.ndarray, triples: np.ndarray, evidence: np.ndarray, rule_0: np.ndarray) -> None:
+    """Where two arrows met against the evidence of their own triple, both go."""
+    unfaithful = are_colliders(arcs, triples) & (evidence < 0)
+    x, y, z = triples[unfaithful].T
+    arcs[z, x] = arcs[z, y] = True
+    rule_0[unfaithful] = UNFAITHFUL

@@ -1,0 +1,70 @@
+"""The collider rules. Each gives evidence for every triple: positive for a collider, negative against, 0 if unknown."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..graph.blocks import components
+from ..search.plan import Plan
+from ..search.runner import Runner
+from ..search.skeleton import Skeleton
+from .survey import WITH, WITHOUT, Reach, first_triples, survey
+
+# Bounds on the work of max-p for one pair. Larger ones cost several times as much, and gained no accuracy.
+_MOST_SUBSETS, _LARGEST_SUBSET = 16, 2
+_TIE = 1e-9
+_CLEAR = 2.0
+_NO_CHANCE = math.log(1e-5)
+_ONE_SIDED = 1e-6  # puts triples that could be tested only one way after all the others
+
+
+class Rule(NamedTuple):
+    weigh: Callable[[np.ndarray, Skeleton, Plan, Runner], np.ndarray]
+    ends_in_cpdag: bool = True
+
+
+def _by_max_p(triples: np.ndarray, skeleton: Skeleton, plan: Plan, runner: Runner) -> np.ndarray:
+    first = first_triples(triples, plan.n_nodes)
+    depth = _LARGEST_SUBSET if plan.max_k is None else min(_LARGEST_SUBSET, plan.max_k)
+    reach = Reach(1 + np.diff(first), np.full(len(first) - 1, depth), _MOST_SUBSETS)
+    return _gaps(survey(triples, first, reach, skeleton, plan, runner), _networks(skeleton)[triples[:, 2]])
+
+
+def _by_recorded_set(triples: np.ndarray, skeleton: Skeleton, plan: Plan, runner: Runner) -> np.ndarray:
+    first = first_triples(triples, plan.n_nodes)
+    reach = Reach(np.full(len(first) - 1, 1), np.full(len(first) - 1, -1), 0)
+    return _gaps(survey(triples, first, reach, skeleton, plan, runner), _networks(skeleton)[triples[:, 2]])
+
+
+RULES = {"maxp": Rule(_by_max_p), "sepset": Rule(_by_recorded_set, ends_in_cpdag=False)}
+
+
+def _gaps(best: np.ndarray, network: np.ndarray) -> np.ndarray:
+    """The largest log p without the middle, less the largest with it. If only one is known, its p gives the size."""
+    tested = np.isfinite(best)
+    gap = np.where(tested, best, 0.0) @ [1, -1]
+    gap[np.abs(gap) < _TIE] = 0.0
+    gap += np.where(gap == 0, 0.0, _prior_log_odds(gap, network))
+    side = tested[:, WITHOUT].astype(float) - tested[:, WITH]
+    return np.where(
+        side == 0, gap, side * _ONE_SIDED * (1 + np.exp(np.maximum(best[:, WITHOUT], best[:, WITH])))
+    )
+
+
+def _prior_log_odds(gap: np.ndarray, network: np.ndarray) -> np.ndarray:
+    """In a random DAG one triple in three is a collider. Where a network's clear cases show fewer, ask for more.
+
+    Otherwise some of the many pairs of a hub's children look like its parents by chance.
+    """
+    colliders, others = np.bincount(network, gap > _CLEAR), np.bincount(network, gap < -_CLEAR)
+    return np.minimum(np.log(2 * (colliders + 1) / (others + 2)), 0.0)[network]
+
+
+def _networks(skeleton: Skeleton) -> np.ndarray:
+    """A label for each node. A chance edge is weak, and does not make one network of two."""
+    return components(
+        skeleton.n_nodes,
+        skeleton.pairs.compress(skeleton.present & (skeleton.marginal_log_p < _NO_CHANCE), axis=0),
+    )

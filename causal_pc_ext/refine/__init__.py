@@ -1,0 +1,1 @@
+"""The score-based search that repairs PC's errors."""

@@ -1,0 +1,28 @@
+"""How many rows some nodes share."""
+
+from typing import Any
+
+import numpy as np
+
+from ..ci.problem import Problem
+
+
+class SharedRows:
+    """Made at once, because the caller may go on to change the table."""
+
+    def __init__(self, problem: Problem) -> None:
+        table, treatment = problem.table, problem.treatment
+        affected = (table.missing > 0) | (~treatment.is_nominal & (len(treatment.wild_rows) > 0))
+        affected[list(treatment.wild_cells)] = True
+        # A bit for each row that a node drops. The last entry drops none, so that -1 can pad a list of nodes.
+        self._dropped = np.zeros((len(table) + 1, -(-table.n_rows // 8) * affected.any()), dtype=np.uint8)
+        self._n_rows = table.n_rows
+        for column in np.flatnonzero(affected).tolist():
+            dropped = np.isnan(table.column(column))
+            dropped[treatment.wild_cells.get(column, [])] = True
+            dropped[treatment.wild_rows] |= not treatment.is_nominal[column]
+            self._dropped[problem.nodes.node_of[column]] = np.packbits(dropped)
+
+    def __call__(self, nodes: Any) -> int:
+        """The rows in which all are observed, and that a test of them does not take for wild."""
+        return self._n_rows - int(np.bitwise_count(np.bitwise_or.reduce(self._dropped[list(nodes)])).sum())

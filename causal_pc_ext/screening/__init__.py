@@ -1,0 +1,1 @@
+"""What is looked at before any test: the canonical order, degenerate columns, gaps and dependent rows."""

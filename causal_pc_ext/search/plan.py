@@ -1,0 +1,53 @@
+"""What steers and limits one search."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..ci.problem import Problem
+from ..knowledge.constraints import Constraints
+from ..screening.relations import Determinism
+
+METHODS = ("ordered", "exhaustive", "stable")
+
+
+class Plan(NamedTuple):
+    method: str
+    alpha: float
+    max_k: int | None
+    determinism: Determinism
+    constraints: Constraints | None  # among all nodes, of which the searched ones come first
+    no_parent: np.ndarray | None  # [v, w]: w cannot be v's parent, so v's pairs need no conditioning on it
+
+    @property
+    def n_nodes(self) -> int:
+        """Those that are searched."""
+        return len(self.determinism.tolerance)
+
+    @property
+    def is_published(self) -> bool:
+        """Whether the search takes no shortcuts, and makes no repairs."""
+        return self.method != "ordered"
+
+    def select(self, nodes: np.ndarray) -> "Plan":
+        return self._replace(
+            determinism=self.determinism.select(nodes),
+            constraints=self.constraints and self.constraints.select(nodes),
+            no_parent=None if self.no_parent is None else self.no_parent[np.ix_(nodes, nodes)],
+        )
+
+    def ruling_out(self, no_parent: np.ndarray) -> "Plan":
+        return self._replace(no_parent=no_parent if self.no_parent is None else no_parent | self.no_parent)
+
+
+def make_plan(
+    problem: Problem, constraints: Constraints | None, method: str, alpha: float, max_k: int | None
+) -> Plan:
+    plan, table = Plan(method, alpha, max_k, problem.determinism, constraints, None), problem.searched
+    if constraints is not None:
+        plan = plan.ruling_out(constraints.forbidden.T[: len(table), : len(table)])
+    if table.groups is not None and not plan.is_published:
+        # Given a mean over the cluster's rows, two variables of whole clusters can look independent.
+        varies = table.varies_within_groups()
+        plan = plan.ruling_out(np.outer(~varies, varies))
+    return plan

@@ -1,0 +1,1 @@
+"""From the caller's cells to typed, checked columns."""
