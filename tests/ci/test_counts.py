@@ -1,4 +1,5 @@
 import itertools
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -75,5 +76,11 @@ def test_categorical_uses_the_moments_over_all_permutations(seed):
 
 
 def test_memory_follows_the_rows_and_not_the_levels():
-    values = np.random.default_rng(0).integers(0, 200, (2000, 14))
-    assert our_p(values, "g2", 12) == 1
+    """The full table would have 200⁴ cells, and the rows take 64 kB."""
+    values = np.random.default_rng(0).integers(0, 200, (2000, 4))
+    our_p(values, "g2", 2)  # so that compiling is not measured
+    tracemalloc.start()
+    p_value, peak = our_p(values, "g2", 2), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert p_value == 1
+    assert peak < 2_000_000

@@ -3,12 +3,10 @@
 import numpy as np
 import pytest
 from causallearn.utils.cit import CIT
-from scipy import stats
 from truth import quietly
 
-REPLICATES = 200
-# A test with a level of 7% stays below this with probability 0.999.
-MOST = stats.binom.ppf(0.999, REPLICATES, 0.07)
+REPLICATES = 1000
+FEWEST, MOST = 30, 73  # a test with a level of 5% stays within these with probability 0.999
 
 
 def pair(rng, effect, n=200):
@@ -28,6 +26,12 @@ def curved(rng, effect):
 def sparse_table(rng, effect):
     values = rng.integers(0, 4, (300, 5))
     values[:, 1] = np.where(rng.random(300) < 1.5 * effect, values[:, 0], values[:, 1])
+    return values
+
+
+def few_rows_for_labels(rng, effect):
+    values = rng.integers(0, 4, (100, 3))
+    values[:, 1] = np.where(rng.random(100) < 1.5 * effect, values[:, 0], values[:, 1])
     return values
 
 
@@ -60,6 +64,7 @@ GROUPS = {"groups": np.arange(200) // 10}
         ("additive", {}, overdispersed, None),
         ("categorical", {}, sparse_table, "gsq"),
         ("mixed", {"types": ["count", "count", "continuous"]}, overdispersed, None),
+        ("mixed", {}, few_rows_for_labels, None),
         ("gee", GROUPS, clustered, "pearson"),
         ("glmm", GROUPS, clustered, "pearson"),
     ],
@@ -71,7 +76,7 @@ def test_level_and_power(name, options, scenario, naive):
         tables = (scenario(rng, effect) for _ in range(count))
         return sum(CIT(table, name, **options)(0, 1, range(2, table.shape[1])) <= 0.05 for table in tables)
 
-    assert 1 <= rejections(0, REPLICATES, name, **options) <= MOST
+    assert FEWEST <= rejections(0, REPLICATES, name, **options) <= MOST
     assert rejections(0.4, 20, name, **options) >= 15
     with quietly():
         assert naive is None or rejections(0, 60, naive) > 12

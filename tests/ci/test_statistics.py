@@ -132,7 +132,7 @@ def statsmodels_ratio(model, response):
 )
 def test_likelihood_ratios(response, kind, expected):
     problem = CIT(TABLE[[response, "x", "z"]].to_numpy(), "mixed", types=[kind, None, None]).problem
-    y, x, z = problem.node_of.tolist()
+    y, x, z = problem.nodes.node_of.tolist()
     assert problem.test._regress(y, x, (z,), (), None).statistic == pytest.approx(expected(), 1e-5)
 
 

@@ -67,7 +67,10 @@ class MixedTest(RegressionTest):
         if math.isnan(ratio) or n_added == 0:
             return linear
         if model == POISSON:
-            inflation = overdispersion(null.response, poisson_mean(design, coefficients), float(width))
+            is_overdispersed = (
+                overdispersion(null.response, poisson_mean(design, coefficients), float(width)) > 1
+            )
+            inflation = _sandwich_inflation(design, null, self.widths[predictor]) if is_overdispersed else 1.0
         else:
             inflation = _small_sample_inflation(n_rows, width - self.widths[predictor], n_added, n_logits)
         df = float(n_logits * n_added)
@@ -83,6 +86,17 @@ class MixedTest(RegressionTest):
             response, n_levels = np.argsort(order).astype(float)[codes], np.count_nonzero(counts)
         design = with_intercept(self.predictors(given, gaps))
         return NullFit(response, n_levels, *fit(_MODELS[self.types[column]], design, response, n_levels))
+
+
+def _sandwich_inflation(design: np.ndarray, null: NullFit, n_added: int) -> float:
+    """How much more the added predictors' score varies than Poisson's law says (Rao and Scott's factor).
+
+    One dispersion for all rows would not do: the variance of real counts grows faster than their mean.
+    """
+    mean = poisson_mean(design[:-n_added], null.coefficients)
+    transform, kept = inverse_factor((design * mean) @ design.T)
+    scores = transform[-n_added:] @ design * (null.response - mean)
+    return max(float(np.sum(scores**2)) / max(kept[-n_added:].sum(), 1), 1.0)
 
 
 def _small_sample_inflation(n_rows: int, n_null: int, n_added: int, n_logits: float) -> float:
