@@ -9,7 +9,8 @@ from .api.resampling import bootstrap
 from .errors import DataError, DataWarning
 from .io.reading import read_file
 from .knowledge.knowledge import Knowledge
-from .plugin.registry import register_tests as _register_tests
+from .orient.custom import Triple
+from .plugin import registry as _registry
 from .results.consensus import Consensus
 from .results.discovery import Discovery
 from .results.distances import cpdag, shd
@@ -27,6 +28,7 @@ __all__ = [
     "Discovery",
     "Knowledge",
     "Simulation",
+    "Triple",
     "VineCorrelation",
     "bootstrap",
     "compare",
@@ -42,4 +44,4 @@ __all__ = [
     "vine_pc",
 ]
 
-_register_tests()
+_registry.register_tests(_registry.users_tests())

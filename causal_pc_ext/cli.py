@@ -11,7 +11,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-import networkx as nx
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -21,10 +20,11 @@ from .errors import DataError, DataWarning
 from .io import exports
 from .io.drawing import check_drawable
 from .io.reading import MISSING, read_file
+from .orient.rules import RULES
 from .search.plan import METHODS
-from .studies.comparison import DEFAULT_METHODS, compare
+from .studies.comparison import compare
 from .studies.demo import demo
-from .studies.methods import Method
+from .studies.methods import BUILT_IN, MethodSpec
 from .table.matrix import Correlation
 from .table.table import TYPES
 
@@ -96,7 +96,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     command.add_argument("--groups", metavar="COLUMN", help="the column that labels clusters of rows")
     command.add_argument("--skeleton", choices=METHODS, default="ordered")
-    command.add_argument("--colliders", choices=["maxp", "sepset"], default="maxp")
+    command.add_argument("--colliders", choices=RULES, default="maxp")
     command.add_argument(
         "--bootstrap", type=int, metavar="N", help="keep the edges found in most of N resamples"
     )
@@ -210,27 +210,35 @@ def _compare(options: argparse.Namespace) -> None:
     frame = _read(options) if options.file is not None else None
     if isinstance(frame, Correlation):
         raise DataError("compare needs the table itself, and not its matrix.")
-    methods: dict[str, Method] = dict(list(DEFAULT_METHODS.items())[:1])
+    settings = _settings(options)
+    for_all = {name: settings.pop(name) for name in ("knowledge", "max_k")}
+    methods: dict[str, MethodSpec] = {"causal-learn PC": {"algorithm": BUILT_IN, "types": settings["types"]}}
     for test in options.test or ["auto"]:
         label = "MPC" if test == "auto" else f"MPC, {test}"
-        methods[label] = settings = _settings(options) | {"indep_test": test}
+        methods[label] = settings | {"indep_test": test}
         if options.refine:
-            methods[f"{label}, refined"] = settings | {"refine": True}
+            methods[f"{label}, refined"] = settings | {"indep_test": test, "refine": True}
     truth, grid = None, None
     if frame is None:
         shared = {"neighbours": options.neighbours, "kind": options.kind}
         shared = {name: value for name, value in shared.items() if value not in (3.0, "gaussian")}
         grid = [{"n_variables": p, "n_samples": n, **shared} for p in options.variables for n in options.rows]
     if options.truth:
-        truth = nx.DiGraph(_arcs(options.truth))
-        truth.add_nodes_from([] if frame is None else frame.columns)
+        truth = _edge_table(options.truth)
     limits = {
         "repeats": options.repeats,
         "time_limit": options.time_limit,
         "show_progress": sys.stderr.isatty(),
     }
     table = compare(
-        frame, methods, truth=truth, grid=grid, alpha=options.alpha, random_state=options.seed, **limits
+        frame,
+        methods,
+        truth=truth,
+        grid=grid,
+        alpha=options.alpha,
+        random_state=options.seed,
+        **for_all,
+        **limits,
     )
     for path in options.output:
         exports.write_whole(path, exports.spreadsheet(table, Path(path).suffix.lower()))
@@ -271,11 +279,11 @@ def _read(options: argparse.Namespace) -> pd.DataFrame | Correlation:
     )
 
 
-def _arcs(path: str) -> list[list[str]]:
+def _edge_table(path: str) -> pd.DataFrame:
     table = read_file(path)
     if isinstance(table, Correlation):
         raise DataError(f"{path} is a matrix. --truth takes a table with the columns cause and effect.")
-    return table.iloc[:, :2].astype(str).to_numpy().tolist()
+    return table if "directed" in table else table.iloc[:, :2].set_axis(["source", "target"], axis=1)
 
 
 def _settings(options: argparse.Namespace) -> dict[str, Any]:

@@ -1,10 +1,16 @@
 """Every Python example in the manual runs, and prints what the text block after it shows."""
 
+import doctest
+import inspect
 import re
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
 import pytest
+
+import causal_pc_ext as cpx
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -22,6 +28,20 @@ def test_examples(page, tmp_path, monkeypatch, capsys):
         printed = capsys.readouterr().out
         assert not shown or printed.split() == shown.split()
     plt.close("all")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [name for name in cpx.__all__ if inspect.isfunction(getattr(cpx, name))]
+    + ["Correlation", "Knowledge", "Triple"],
+)
+def test_docstring_examples(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = inspect.getdoc(getattr(cpx, name))
+    example = doctest.DocTestParser().get_doctest(text, {"cpx": cpx, "np": np, "pd": pd}, name, None, 0)
+    failed, attempted = doctest.DocTestRunner().run(example)
+    assert failed == 0 < attempted
+    assert name[0].isupper() or "Returns\n---" in text
 
 
 def test_links_lead_somewhere():

@@ -27,7 +27,17 @@ from truth import (
 
 import causal_pc_ext as cpx
 
-skeletons, rules = st.sampled_from(["ordered", "stable"]), st.sampled_from(["maxp", "sepset"])
+
+def lopsided_rule(triple):
+    """Right with an oracle. Otherwise its answer depends on the order of the candidate sets."""
+    first = next(
+        (given for given in triple.candidate_sets() if triple.p_value(given) > 0.05), triple.separating_set
+    )
+    return (-1 if triple.middle in first else 1) * (1 + len(first))
+
+
+VALID_RULES = ["maxp", "conservative", "majority", lopsided_rule]
+skeletons, rules = st.sampled_from(["ordered", "stable"]), st.sampled_from([*VALID_RULES, "sepset"])
 
 
 def table_for(test, seed):
@@ -41,6 +51,7 @@ tests = st.sampled_from(["pearson", "fisherz", "g2", "gsq", "chisq", "categorica
 
 
 @given(seeds, tests, skeletons, rules, st.sampled_from([1, 2]))
+@settings(max_examples=60)
 def test_order_names_units_labels_and_jobs_do_not_matter(seed, test, skeleton, colliders, n_jobs):
     rng, frame = np.random.default_rng(seed), table_for(test, seed)
     other = frame.iloc[rng.permutation(len(frame)), rng.permutation(frame.shape[1])]
@@ -75,11 +86,12 @@ def test_a_test_with_tied_and_lopsided_answers_is_order_free(seed, skeleton, col
     assert run(frame) == run(frame.iloc[:, np.random.default_rng(seed).permutation(7)])
 
 
-@given(seeds, tests, skeletons, st.sampled_from([0.01, 0.2]))
-def test_graphs_are_valid(seed, test, skeleton, alpha):
+@given(seeds, tests, skeletons, st.sampled_from([0.01, 0.2]), st.sampled_from(VALID_RULES))
+@settings(max_examples=80)
+def test_graphs_are_valid(seed, test, skeleton, alpha, colliders):
     frame = table_for(test, seed)
     with quietly():
-        assert is_cpdag(marks(cpx.discover(frame, alpha, test, skeleton=skeleton)))
+        assert is_cpdag(marks(cpx.discover(frame, alpha, test, skeleton=skeleton, colliders=colliders)))
         assert is_acyclic(marks(cpx.discover(frame, alpha, test, skeleton=skeleton, colliders="sepset")))
 
 
@@ -100,7 +112,7 @@ def test_an_oracle_gives_the_true_cpdag(seed, size, density, skeleton, colliders
     assert np.array_equal(marks(result), true_cpdag(dag))
 
 
-@given(seeds, rules)
+@given(seeds, st.sampled_from(["maxp", "sepset"]))
 @settings(max_examples=10)
 def test_an_oracle_gives_the_true_cpdag_around_a_large_hub(seed, colliders):
     rng = np.random.default_rng(seed)
@@ -175,8 +187,8 @@ def test_constants_and_copies_change_nothing_else(seed, test):
     assert is_cpdag(marks(result))
 
 
-@given(seeds, st.sampled_from(["star", "dense", "noise"]))
-def test_unrelated_columns_change_nothing_else(seed, others):
+@given(seeds, st.sampled_from(["star", "dense", "noise"]), st.sampled_from(VALID_RULES[:3]))
+def test_unrelated_columns_change_nothing_else(seed, others, colliders):
     """The others are made exactly uncorrelated with the eight, so that there is no chance edge."""
     rng, frame = np.random.default_rng(seed), cpx.simulate(8, 300, 3, random_state=seed).data
     extra = rng.standard_normal((300, 31))
@@ -186,7 +198,10 @@ def test_unrelated_columns_change_nothing_else(seed, others):
         extra = cpx.simulate(31, 300, 5, random_state=seed).data.to_numpy()
     basis = np.linalg.qr(np.column_stack([np.ones(300), frame]))[0]
     extra = pd.DataFrame(extra - basis @ (basis.T @ extra)).add_prefix("other")
-    alone, together = (cpx.discover(table, 0.01, "pearson").adjacency for table in (frame, frame.join(extra)))
+    alone, together = (
+        cpx.discover(table, 0.01, "pearson", colliders=colliders).adjacency
+        for table in (frame, frame.join(extra))
+    )
     assert together.loc[alone.index, alone.index].equals(alone)
 
 

@@ -1,4 +1,4 @@
-"""The pipeline in causal-learn's style: its argument names in, a plain `CausalGraph` out."""
+"""The pipeline in causal-learn's style: its arguments in, a plain `CausalGraph` out."""
 
 import copy
 from collections.abc import Hashable, Sequence
@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from ..ci.catalog import CATALOG
 from ..ci.problem import Problem, prepare
 from ..errors import check_choice
 from ..graph.marks import NO_EDGE, TAIL, MarkedGraph
 from ..graph.pdag import true_pairs
 from ..interrupts import interruptible
-from ..orient.phase import orient_skeleton
-from ..orient.rules import RULES
-from ..plugin.foreign import resolve_test, runs_on_our_kernels
+from ..orient.phase import Colliders, orient_skeleton
+from ..plugin.foreign import family_of_graph
 from ..plugin.graphs import CausalGraph, read_graph, to_causal_graph
 from ..plugin.registry import PluginTest
 from ..results.record import Record
@@ -28,46 +28,98 @@ from ..vine.correlation import is_vinecop, vine_correlation
 from .options import AnyKnowledge, Options
 from .pipeline import find_skeleton, learn
 
-_USUAL_ALPHA = 0.05  # a CausalGraph does not keep its own
-_INSTEAD = {
-    "uc_rule": "Use colliders='sepset' (like uc_rule=0) or colliders='maxp' (like uc_rule=1).",
-    "uc_priority": "The stronger collider always wins; choose the evidence with colliders='maxp' or 'sepset'.",
-    "mvpc": "Pass the table with its NaN cells: the default search corrects for gaps.",
-    "correction_name": "Pass the table with its NaN cells: the default search corrects for gaps.",
-}
+_USUAL_ALPHA = 0.05  # pc's default; a CausalGraph does not keep its own
+_NEAREST_RULE = {0: "sepset", 1: "maxp", 2: "conservative"}
+_CORRECTIONS = ("MV_Crtn_Fisher_Z", "MV_Crtn_G_sq")
 
 
 @interruptible
 def mpc(
     data: Any,
-    alpha: float = 0.01,
-    indep_test: Any = "auto",
+    alpha: float = Options.alpha,
+    indep_test: Any = Options.indep_test,
     stable: bool | None = None,
-    *,
+    uc_rule: int | None = None,
+    uc_priority: int = 2,
+    mvpc: bool = False,
+    correction_name: str = "MV_Crtn_Fisher_Z",
     background_knowledge: AnyKnowledge = None,
     verbose: bool = False,
+    show_progress: bool = True,
+    node_names: Sequence[Hashable] | None = None,
+    max_k: int | None = None,
     **options: Any,
 ) -> CausalGraph:
-    """`discover`, called like causal-learn's `pc`. Other keywords, such as `node_names`, are passed on.
+    """`discover`, with the signature of causal-learn's `pc`. Its other options are keywords here.
 
-    `stable=True` is `skeleton="stable"`, and `verbose` prints the result.
+    Parameters
+    ----------
+    stable : bool, optional
+        `True` is `skeleton="stable"`.
+    uc_rule : 0, 1 or 2, optional
+        `colliders="sepset"`, `"maxp"` or `"conservative"`. The default is max-p.
+    uc_priority : int
+        Has no effect. The MPC rules replace it: the stronger collider wins, and no edge gets two heads.
+    mvpc : bool
+        Remove the edges that only gaps make, also with `stable=True`. The default search always does.
+    correction_name : str
+        Has no effect. The correction is multiple imputation, with the test that is in use.
+    verbose : bool
+        Print the result.
+
+    Returns
+    -------
+    CausalGraph
+        With `G`, `sepset` and `test`, as from `pc`.
+
+    References
+    ----------
+    Tsagris (2019). Bayesian network learning with the PC algorithm: an improved and correct variation.
+
+    Examples
+    --------
+    >>> data = cpx.simulate(4, 1000, 2, random_state=1).data
+    >>> cg = cpx.mpc(data.to_numpy(), 0.05, "fisherz", True, 0, -1)
+    >>> [str(edge) for edge in cg.G.get_graph_edges()]
+    ['X2 --> X1', 'X4 --> X1', 'X2 --- X3']
     """
-    result = learn(
-        data,
-        Options.of(alpha=alpha, indep_test=indep_test, **_translated(options, stable, background_knowledge)),
-    )
+    check_choice("value for uc_priority,", uc_priority, range(-1, 5))
+    check_choice("correction_name", correction_name, _CORRECTIONS)
+    if uc_rule is not None:
+        check_choice("value for uc_rule,", uc_rule, _NEAREST_RULE)
+        _translate(options, f"uc_rule={uc_rule}", "colliders", _NEAREST_RULE[uc_rule])
+    options |= {"show_progress": show_progress, "node_names": node_names, "max_k": max_k}
+    result = learn(data, _checked(alpha, indep_test, stable, mvpc, background_knowledge, options))
     if verbose:
         print(result)
     return result.to_causal_graph()
 
 
 def vine_pc(
-    data: Any, alpha: float = 0.01, structure: str = "rvine", truncate: bool | int = False, **options: Any
+    data: Any,
+    alpha: float = Options.alpha,
+    structure: str = "rvine",
+    truncate: bool | int = False,
+    **options: Any,
 ) -> CausalGraph:
-    """Vitale and Vicard's PC: `mpc` on the correlation matrix of a vine copula.
+    """Vine PC: `mpc` on the correlation matrix of a vine copula.
 
     `data` is a table, a fitted `Vinecop`, or the result of `vine_correlation`. Other keywords are those of
     `mpc`, and `families` and `pretest` of `vine_correlation`.
+
+    Returns
+    -------
+    CausalGraph
+
+    References
+    ----------
+    Vitale and Vicard. PC algorithm for Gaussian copula data.
+
+    Examples
+    --------
+    >>> data = cpx.simulate(4, 1000, 2, random_state=1).data
+    >>> cpx.shd(cpx.vine_pc(np.exp(data)), cpx.discover(data))
+    0
     """
     check_choice("structure", structure, ("rvine", "dvine"))
     if is_vinecop(data):
@@ -77,54 +129,70 @@ def vine_pc(
             raise ValueError(
                 "This vine is already fitted, so structure and truncate do not apply. Leave them out."
             )
-        return mpc(data, alpha, "pearson", **options)
-    return mpc(data, alpha, structure, truncate=truncate, **options)
+        return mpc(data, alpha, CATALOG["pearson"], **options)
+    return mpc(data, alpha, CATALOG[structure], truncate=truncate, **options)
 
 
 @interruptible
 def mpc_skeleton(
     data: Any,
-    alpha: float = 0.01,
-    indep_test: Any = "auto",
+    alpha: float = Options.alpha,
+    indep_test: Any = Options.indep_test,
     stable: bool | None = None,
     *,
+    mvpc: bool = False,
     background_knowledge: AnyKnowledge = None,
     verbose: bool = False,
     **options: Any,
 ) -> CausalGraph:
-    """The undirected graph of `mpc`, with `sepset`, for `mpc_orient` or causal-learn's own rules."""
-    for option in options.keys() & {"colliders", "refine"}:
+    """The first half of `mpc`, with its options.
+
+    Returns
+    -------
+    CausalGraph
+        Undirected, with `sepset` and `test` for `mpc_orient` or for causal-learn's own rules.
+
+    Examples
+    --------
+    >>> data = cpx.simulate(4, 1000, 2, random_state=1).data
+    >>> cpx.mpc_skeleton(data).sepset[0, 2]
+    [(1,)]
+    """
+    for option in options.keys() & {"colliders", "refine", "uc_rule", "uc_priority"}:
         raise ValueError(f"mpc_skeleton orients nothing, so it takes no {option}. Use mpc or mpc_orient.")
-    checked = Options.of(
-        alpha=alpha, indep_test=indep_test, **_translated(options, stable, background_knowledge)
-    )
+    checked = _checked(alpha, indep_test, stable, mvpc, background_knowledge, options)
     problem = checked.problem(data)
     plan, runner = (
         checked.plan(problem, checked.constraints(problem.table.names, data)),
         checked.runner(problem),
     )
-    skeleton = find_skeleton(problem, plan, runner)
-    edges = skeleton.all_edges
+    skeleton = find_skeleton(problem, plan, runner, checked.correct_gaps)
+    graph = MarkedGraph(len(problem.nodes), skeleton.all_edges, np.full(skeleton.all_edges.shape, TAIL))
     if verbose:
-        print(f"{len(edges)} edges remain after {runner.n_tests:,} tests ({problem.family.name}).")
-    return causal_graph(
-        Record(problem, plan, skeleton), MarkedGraph(len(problem.nodes), edges, np.full(edges.shape, TAIL))
-    )
+        print(f"{len(graph.edges)} edges remain after {runner.n_tests:,} tests ({problem.family.name}).")
+    return causal_graph(Record(problem, plan, skeleton), graph)
 
 
-def _translated(options: dict[str, Any], stable: bool | None, knowledge: AnyKnowledge) -> dict[str, Any]:
-    for option in options.keys() & _INSTEAD.keys():
-        if option != "mvpc" or options.pop(option):
-            raise ValueError(f"{option} is not an option here. {_INSTEAD[option]}")
+def _checked(
+    alpha: float,
+    indep_test: Any,
+    stable: bool | None,
+    mvpc: bool,
+    knowledge: AnyKnowledge,
+    options: dict[str, Any],
+) -> Options:
+    check_choice("value for stable,", stable, (None, False, True))
+    check_choice("value for mvpc,", mvpc, (False, True))
     if stable is not None:
-        skeleton = "stable" if stable else "ordered"
-        if options.setdefault("skeleton", skeleton) != skeleton:
-            raise ValueError(
-                f"stable={stable} contradicts skeleton={options['skeleton']!r}. Pass one of them."
-            )
-    if knowledge is not None and options.setdefault("knowledge", knowledge) is not knowledge:
-        raise ValueError("Pass either background_knowledge or knowledge, not both.")
-    return options
+        _translate(options, f"stable={stable}", "skeleton", "stable" if stable else "ordered")
+    if knowledge is not None:
+        _translate(options, "background_knowledge", "knowledge", knowledge)
+    return Options.of(alpha, indep_test, options, correct_gaps=bool(mvpc))
+
+
+def _translate(options: dict[str, Any], theirs: str, ours: str, value: Any) -> None:
+    if options.setdefault(ours, value) != value:
+        raise ValueError(f"{theirs} contradicts {ours}={options[ours]!r}. Pass one of them.")
 
 
 @interruptible
@@ -132,33 +200,54 @@ def mpc_orient(
     cg: CausalGraph,
     background_knowledge: AnyKnowledge = None,
     *,
-    colliders: str = "maxp",
+    colliders: Colliders = Options.colliders,
+    alpha: float | None = None,
     max_k: int | None = None,
-    n_jobs: int | None = 1,
+    n_jobs: int | None = Options.n_jobs,
     show_progress: bool = True,
 ) -> CausalGraph:
-    """Orient any causal-learn skeleton by the MPC rules, and return a new graph.
+    """Orient any causal-learn skeleton by the MPC rules. The options are those of `discover`.
 
-    Arrows already in `cg` are ignored. Separating sets come from `cg.sepset`, and max-p evidence from `cg.test`.
+    Arrows already in `cg` are ignored. Separating sets come from `cg.sepset`, and further tests from `cg.test`.
+
+    Parameters
+    ----------
+    alpha : float, optional
+        For the rules that vote, and for forbidden pairs. By default that of our own run, or else `pc`'s 0.05.
+
+    Returns
+    -------
+    CausalGraph
+        A new one.
+
+    References
+    ----------
+    Tsagris (2019). Bayesian network learning with the PC algorithm: an improved and correct variation.
+
+    Examples
+    --------
+    >>> data = cpx.simulate(4, 1000, 2, random_state=1).data
+    >>> cpx.shd(cpx.mpc_orient(cpx.mpc_skeleton(data)), cpx.mpc(data))
+    0
     """
+    if not isinstance(cg, CausalGraph):
+        raise TypeError(
+            f"mpc_orient takes a CausalGraph, as pc and mpc_skeleton return; got {type(cg).__name__}."
+        )
+    if cg.test is None and isinstance(colliders, str) and colliders != "sepset":
+        raise ValueError(
+            f"colliders={colliders!r} needs cg.test. Set it with cg.set_ind_test, or pass colliders='sepset'."
+        )
+    names, marks = read_graph(cg)
+    problem = _problem_of(cg, names)
     options = Options(
-        _USUAL_ALPHA,
+        (problem.setup.alpha or _USUAL_ALPHA) if alpha is None else alpha,
         colliders=colliders,
         knowledge=background_knowledge,
         max_k=max_k,
         n_jobs=n_jobs,
         show_progress=show_progress,
     )
-    if not isinstance(cg, CausalGraph):
-        raise TypeError(
-            f"mpc_orient takes a CausalGraph, as pc and mpc_skeleton return; got {type(cg).__name__}."
-        )
-    if cg.test is None and colliders == "maxp":
-        raise ValueError(
-            "colliders='maxp' needs cg.test. Set it with cg.set_ind_test, or pass colliders='sepset'."
-        )
-    names, marks = read_graph(cg)
-    problem = _problem_of(cg.test, names)
     plan, runner, nodes = (
         options.plan(problem, options.constraints(names)),
         options.runner(problem),
@@ -167,35 +256,30 @@ def mpc_orient(
     adjacent = nodes.to_nodes(marks != NO_EDGE)
     repairs = cg.test.repairs if isinstance(cg.test, PluginTest) else Repairs({}, {})
     skeleton = adopt_skeleton(adjacent, _recorded_sets(cg.sepset, adjacent, nodes), repairs, plan, runner)
-    graph = MarkedGraph.of(orient_skeleton(skeleton, RULES[colliders], plan, runner, nodes).graph)
-    return to_causal_graph(names, graph.renumbered(nodes.column_of), _copy_lists(cg.sepset), cg.test)
+    graph = MarkedGraph.of(orient_skeleton(skeleton, colliders, plan, runner, nodes).graph)
+    oriented = to_causal_graph(names, graph.renumbered(nodes.column_of), _copy_cells(cg.sepset), cg.test)
+    oriented.nx_skel, oriented.prt_m = cg.nx_skel.copy(), copy.deepcopy(cg.prt_m)  # mvpc's test reads them
+    return oriented
 
 
-_copy_lists = np.frompyfunc(copy.copy, 1, 1)
+_copy_cells = np.frompyfunc(copy.copy, 1, 1)
 
 
-def _problem_of(test: Any, names: Sequence[Hashable]) -> Problem:
-    if isinstance(test, PluginTest):
-        return replace(test.problem, nodes=replace(test.problem.nodes, column_names=tuple(names)))
-    data = getattr(test, "data", None)
-    if runs_on_our_kernels(test):
-        test = test.method
-    elif test is None:
-        test = _no_test
+def _problem_of(cg: CausalGraph, names: Sequence[Hashable]) -> Problem:
+    if isinstance(cg.test, PluginTest):
+        return replace(cg.test.problem, nodes=replace(cg.test.problem.nodes, column_names=tuple(names)))
+    data = getattr(cg.test, "data", None)
     placeholder = np.zeros((FEWEST_ROWS, len(names)))
-    return prepare(placeholder if data is None else data, resolve_test(test), {}, names=names)
-
-
-def _no_test(x: int, y: int, given: tuple[int, ...]) -> float:
-    """Leaves every decision to the recorded separating sets."""
-    return 0.0
+    return prepare(placeholder if data is None else data, family_of_graph(cg), {}, names=names)
 
 
 def _recorded_sets(sepset: np.ndarray, adjacent: np.ndarray, nodes: NodeMap) -> Sets:
     """The separating sets that are not empty, by node. causal-learn lists several, and means their union."""
     sets: Sets = {}
     pairs, node_of = true_pairs(~adjacent[: nodes.n_searched, : nodes.n_searched]), nodes.node_of.tolist()
-    for (x, y), listed in zip(pairs.tolist(), sepset[tuple(nodes.column_of[pairs].T)], strict=True):
+    for (x, y), listed in zip(
+        pairs.tolist(), np.asarray(sepset)[tuple(nodes.column_of[pairs].T)], strict=True
+    ):
         if listed is None:
             sets[x, y] = None
         elif any(map(len, listed)):

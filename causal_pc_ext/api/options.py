@@ -13,9 +13,11 @@ from ..errors import DataError, check_choice, check_count
 from ..io.reading import DROPPED
 from ..knowledge.constraints import Constraints
 from ..knowledge.knowledge import Knowledge
+from ..orient.phase import Colliders
 from ..orient.rules import RULES
 from ..plugin.foreign import resolve_test
 from ..plugin.graphs import BackgroundKnowledge, from_background_knowledge
+from ..plugin.registry import without_cache
 from ..search.plan import METHODS, Plan, make_plan
 from ..search.runner import Runner
 from ..table.types import Types
@@ -30,7 +32,7 @@ class Options:
     alpha: float = 0.01
     indep_test: Any = "auto"
     skeleton: str = "ordered"
-    colliders: str = "maxp"
+    colliders: Colliders = "maxp"
     refine: bool = False
     knowledge: AnyKnowledge = None
     max_k: int | None = None
@@ -41,34 +43,44 @@ class Options:
     random_state: int = 0
     show_progress: bool = True
     test_options: Mapping[str, Any] = field(default_factory=dict)
+    correct_gaps: bool = False  # even with a published skeleton, as causal-learn's `mvpc` asks
 
     @classmethod
-    def of(cls, **keywords: Any) -> "Options":
-        """Those that are not ours go to the test."""
-        own = {name: keywords.pop(name) for name in _NAMES if name in keywords}
-        return cls(**own, test_options=keywords)
+    def of(cls, alpha: float, indep_test: Any, keywords: Mapping[str, Any], **more: Any) -> "Options":
+        """The keywords that are not ours go to the test."""
+        own = {name: value for name, value in keywords.items() if name in _NAMES}
+        others = {name: value for name, value in keywords.items() if name not in _NAMES}
+        return cls(alpha, indep_test, **own, **more, test_options=others)
 
     def __post_init__(self) -> None:
         if not isinstance(self.alpha, Real) or not 0 < self.alpha < 1:
             raise DataError(f"alpha must lie strictly between 0 and 1, such as 0.01; got {self.alpha!r}.")
         check_choice("value for skeleton,", self.skeleton, METHODS)
-        check_choice("value for colliders,", self.colliders, RULES)
+        if not callable(self.colliders):
+            check_choice("value for colliders,", self.colliders, RULES)
         check_choice("value for refine,", self.refine, (False, True))
         check_count("random_state", self.random_state)
         check_count("max_k", 0 if self.max_k is None else self.max_k)
 
     def problem(self, data: Any) -> Problem:
-        return prepare(
+        problem = prepare(
             data,
             resolve_test(self.indep_test),
-            self.test_options,
+            without_cache(self.test_options),
             alpha=self.alpha,
             names=self.node_names,
             types=self.types,
             groups=self.groups,
             seed=self.random_state,
+            n_jobs=self.n_jobs,
             other_options=_NAMES,
         )
+        if self.correct_gaps and problem.family.may_ignore_data and problem.searched.missing.any():
+            raise ValueError(
+                f"mvpc=True runs the test on completed tables, and {problem.family.name!r} brings its own data. "
+                "Leave mvpc out, or name one of our tests or causal-learn's."
+            )
+        return problem
 
     def constraints(self, names: Sequence[Hashable], data: Any = None) -> Constraints | None:
         """Among these columns. Knowledge about one that was dropped from the `data` by name is expected."""
@@ -88,7 +100,7 @@ class Options:
         return Runner(problem.test, self.n_jobs, self.show_progress)
 
 
-_NAMES = [option.name for option in fields(Options) if option.name != "test_options"]
+_NAMES = [option.name for option in fields(Options) if option.name not in ("test_options", "correct_gaps")]
 
 
 def as_knowledge(knowledge: AnyKnowledge, names: Sequence[Hashable]) -> Knowledge:

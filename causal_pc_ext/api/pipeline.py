@@ -8,14 +8,14 @@ from ..ci.problem import Problem
 from ..errors import listing, warn
 from ..interrupts import interruptible
 from ..knowledge.constraints import Constraints
-from ..orient.phase import orient_as_dag, orient_skeleton
-from ..orient.rules import RULES
+from ..orient.phase import Colliders, orient_as_dag, orient_skeleton
 from ..refine.orders import refine_graph
 from ..refine.scores import score_of
 from ..results.discovery import Discovery
 from ..results.record import Record
 from ..screening.nodes import NodeMap
 from ..search.alibis import restore_edges
+from ..search.forbidden import separate_forbidden
 from ..search.gap_edges import remove_gap_edges
 from ..search.plan import Plan
 from ..search.removal import remove_edges
@@ -32,7 +32,7 @@ def discover(
     indep_test: Any = Options.indep_test,
     *,
     skeleton: str = Options.skeleton,
-    colliders: str = Options.colliders,
+    colliders: Colliders = Options.colliders,
     refine: bool = Options.refine,
     knowledge: AnyKnowledge = None,
     max_k: int | None = None,
@@ -58,8 +58,10 @@ def discover(
     skeleton : "ordered", "exhaustive" or "stable"
         The paper's third heuristic with a bound on each pair's tests and repairs for related columns and gaps,
         the same with neither, or PC-stable.
-    colliders : "maxp" or "sepset"
-        Weigh many conditioning sets and return a valid CPDAG, or follow the paper's Rule 0.
+    colliders : "maxp", "conservative", "majority", "sepset" or a function
+        Compare the largest p-values with and without the middle; ask all separating sets, or most of them, to
+        agree; or follow the paper's Rule 0. A function takes a `Triple`, and returns its evidence: positive for
+        a collider, negative against, and 0 if it cannot tell. All but "sepset" give a valid CPDAG.
     refine : bool
         Then repair PC's errors with a score-based search. For additive, correlation, categorical and mixed tests.
     knowledge : Knowledge, causal-learn's BackgroundKnowledge, or the path of a Tetrad knowledge file
@@ -79,6 +81,24 @@ def discover(
         Show a bar once a run has taken two seconds.
     **test_options
         The test's own options.
+
+    Returns
+    -------
+    Discovery
+
+    References
+    ----------
+    Tsagris (2019). Bayesian network learning with the PC algorithm: an improved and correct variation.
+    Ramsey, Spirtes and Zhang (2006). Adjacency-faithfulness and conservative causal inference.
+    Colombo and Maathuis (2014). Order-independent constraint-based causal structure learning.
+
+    Examples
+    --------
+    >>> rain, tap, *noise = np.random.default_rng(0).standard_normal((4, 500))
+    >>> wet = rain + tap + noise[0]
+    >>> lawn = pd.DataFrame({"rain": rain, "tap": tap, "wet": wet, "slip": wet + noise[1]})
+    >>> cpx.discover(lawn).edges[["source", "target"]].to_numpy().tolist()
+    [['rain', 'wet'], ['tap', 'wet'], ['wet', 'slip']]
     """
     options = Options(
         alpha, indep_test, skeleton, colliders, refine, knowledge, max_k, node_names, types, groups, n_jobs,
@@ -98,8 +118,8 @@ def learn_from(
 ) -> Discovery:
     plan, runner, nodes = options.plan(problem, constraints), options.runner(problem), problem.nodes
     score = score_of(problem, options.alpha) if options.refine else None  # now, so that a refusal is quick
-    skeleton = find_skeleton(problem, plan, runner)
-    orientation = unrefined = orient_skeleton(skeleton, RULES[options.colliders], plan, runner, nodes)
+    skeleton = find_skeleton(problem, plan, runner, options.correct_gaps)
+    orientation = unrefined = orient_skeleton(skeleton, options.colliders, plan, runner, nodes)
     refinement = None
     if options.refine and plan.n_nodes > 1:
         start = unrefined.graph.arcs[: plan.n_nodes, : plan.n_nodes].copy()
@@ -109,11 +129,13 @@ def learn_from(
     return Discovery(record, orientation, unrefined, runner.n_tests, time.perf_counter() - started)
 
 
-def find_skeleton(problem: Problem, plan: Plan, runner: Runner) -> Skeleton:
+def find_skeleton(problem: Problem, plan: Plan, runner: Runner, correct_gaps: bool = False) -> Skeleton:
     skeleton = remove_edges(plan, runner)
     if not plan.is_published:
         skeleton = restore_edges(skeleton, plan, runner)
+    if correct_gaps or not plan.is_published:
         skeleton = remove_gap_edges(skeleton, plan, runner, problem)
+    skeleton = separate_forbidden(skeleton, plan, runner)
     _warn_of_doubtful_edges(skeleton, problem.nodes)
     return rejoin_set_aside(skeleton, problem.nodes, plan.constraints)
 

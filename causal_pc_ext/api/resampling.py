@@ -7,9 +7,11 @@ import joblib
 import numpy as np
 from tqdm.auto import tqdm
 
+from ..ci.catalog import CATALOG
 from ..errors import DataError, check_choice, check_count, warn, without_warnings
 from ..interrupts import interruptible
 from ..knowledge.constraints import Constraints
+from ..plugin.foreign import resolve_test
 from ..results.consensus import Consensus, Counts, cells_to_count, check_threshold
 from ..table.matrix import Correlation
 from .options import Options
@@ -46,17 +48,33 @@ def bootstrap(
         One half is the exact solution of Scutari and Nagarajan's criterion.
     n_jobs : int
         Workers, on joblib's active back end. The frequencies depend on neither.
+
+    Returns
+    -------
+    Consensus
+
+    References
+    ----------
+    Scutari and Nagarajan (2013). Identifying significant edges in graphical models of molecular networks.
+
+    Examples
+    --------
+    >>> data = cpx.simulate(4, 1000, 2, random_state=1).data
+    >>> float(cpx.bootstrap(data, n_resamples=20).confidence.loc["X1", "X2"])
+    1.0
     """
     check_choice("method", method, ("bootstrap", "subsample"))
     check_count("n_resamples", n_resamples, least=1)
     check_threshold(threshold)
-    if isinstance(data, Correlation) or not isinstance(indep_test, str) or indep_test == "correlation":
+    if (
+        isinstance(data, Correlation)
+        or not isinstance(indep_test, str)
+        or resolve_test(indep_test) is CATALOG["correlation"]
+    ):
         raise DataError(
             "bootstrap runs the test afresh on each resample. Pass the table itself, and a test's name."
         )
-    checked = Options.of(
-        alpha=alpha, indep_test=indep_test, random_state=random_state, show_progress=show_progress, **options
-    )
+    checked = Options.of(alpha, indep_test, options, random_state=random_state, show_progress=show_progress)
     whole = learn(data, checked)
     problem, known = whole._record.problem, whole._record.plan.constraints
     table, constraints = problem.table, known and known.select(problem.nodes.node_of)

@@ -44,6 +44,7 @@ OUR_FAMILIES = (
 # causal-learn's own tests, on our kernels. These names are never registered with it.
 _CAUSAL_LEARN_FAMILIES = (
     Family("fisherz", fisherz, takes_matrix=True),
+    Family("mv_fisherz", fisherz),
     Family("gsq", partial(count_test, formula=Formula.GSQ), "categories"),
     Family("chisq", partial(count_test, formula=Formula.CHISQ), "categories"),
 )

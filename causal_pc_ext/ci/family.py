@@ -18,6 +18,7 @@ class Setup(NamedTuple):
     columns: np.ndarray  # where those of `table` are in `whole`
     alpha: float | None  # None inside causal-learn, which never tells a test its alpha
     seed: int
+    n_jobs: int | None
 
 
 class Family(NamedTuple):

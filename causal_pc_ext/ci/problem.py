@@ -88,6 +88,7 @@ def prepare(
     types: Types = None,
     groups: Any = None,
     seed: int = 0,
+    n_jobs: int | None = 1,
     other_options: Sequence[str] = (),
 ) -> Problem:
     """Read and type the data, screen the columns, and build the test."""
@@ -106,7 +107,7 @@ def prepare(
     family.check_options(options, other_options)
 
     assert family.build is not None
-    setup = Setup(screened.table, table, nodes.column_of[: nodes.n_searched], alpha, seed)
+    setup = Setup(screened.table, table, nodes.column_of[: nodes.n_searched], alpha, seed, n_jobs)
     if nodes.n_searched == 0:
         test: IndependenceTest = CorrelationTest(np.empty((0, 0)), table.n_rows)
     else:

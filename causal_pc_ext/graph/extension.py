@@ -88,11 +88,13 @@ def keep_colliders_only(graph: Pdag, triples: np.ndarray) -> None:
     graph.arcs[z, x] = graph.arcs[z, y] = False
 
 
-def cpdag_of(dag: np.ndarray) -> np.ndarray:
-    """The arcs of a DAG's equivalence class."""
+def cpdag_of(dag: np.ndarray, forbidden: np.ndarray | None = None) -> np.ndarray:
+    """The arcs of a DAG's equivalence class, or of the part of it that does not turn an arrow into a forbidden one."""
     graph = pdag(np.array(dag, dtype=bool, order="C"))
     keep_colliders_only(graph, unshielded_triples(graph))
-    apply_meek(graph, rule_4=False)
+    if forbidden is not None:
+        graph.arcs[forbidden & dag.T] = False
+    apply_meek(graph, rule_4=forbidden is not None)
     return graph.arcs
 
 

@@ -47,3 +47,11 @@ def find_triple(triples: np.ndarray, a: int, b: int, z: int) -> int:
         else:
             high = row
     return low
+
+
+@step
+def has_triple(triples: np.ndarray, a: int, b: int, z: int) -> bool:
+    if len(triples) == 0:
+        return False
+    row = find_triple(triples, a, b, z)
+    return (triples[row, 0], triples[row, 1], triples[row, 2]) == (min(a, b), max(a, b), z)

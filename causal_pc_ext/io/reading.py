@@ -84,6 +84,12 @@ def read_file(
     Returns
     -------
     DataFrame, or Correlation for a matrix
+
+    Examples
+    --------
+    >>> cpx.simulate(4, 500).data.to_csv("table.csv", sep=";", decimal=",", index=False)
+    >>> cpx.read_file("table.csv").shape
+    (500, 4)
     """
     path = Path(path)
     _check_file(path, sheet)

@@ -16,8 +16,13 @@ class Constraints(NamedTuple):
         a, b = pairs.T
         return ~(self.forbidden[a, b] & self.forbidden[b, a])
 
+    def banned(self, n_nodes: int) -> np.ndarray:
+        """Among the first nodes: the pairs that may not be joined."""
+        forbidden = self.forbidden[:n_nodes, :n_nodes]
+        return forbidden & forbidden.T
+
     def demand(self, pairs: np.ndarray) -> np.ndarray:
-        """Which of them must be."""
+        """Which of the (m, 2) pairs must be joined."""
         a, b = pairs.T
         return self.required[a, b] | self.required[b, a]
 

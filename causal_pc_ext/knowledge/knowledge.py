@@ -29,6 +29,16 @@ class Knowledge:
         Arrows that are not. Forbid both directions to rule out the edge.
     forbid_within : list of int, or True for all
         The tiers, counted from 0, among whose variables there is no edge.
+
+    References
+    ----------
+    Meek (1995). Causal inference and causal explanation with background knowledge.
+
+    Examples
+    --------
+    >>> data = cpx.simulate(4, 1000, 2, random_state=1).data
+    >>> cpx.discover(data, knowledge=cpx.Knowledge(tiers=[["X3"], ["X2"]])).explain("X3", "X2").edge
+    '->'
     """
 
     def __init__(

@@ -23,6 +23,7 @@ class Orientation:
     graph: Pdag
     triples: np.ndarray
     evidence: np.ndarray
+    ambiguous: np.ndarray  # per triple: the rule was asked, and could not tell
     rule_0: np.ndarray  # per triple
     guarded: np.ndarray  # Meek's notes per edge, before the graph was made valid
     final: np.ndarray  # and after
@@ -45,8 +46,9 @@ def apply_knowledge(n_nodes: int, edges: np.ndarray, constraints: Constraints | 
 def orient(graph: Pdag, triples: np.ndarray, evidence: np.ndarray, valid: bool) -> Orientation:
     """Orient `graph` in place. The arrows that it already has are knowledge, and stay.
 
-    With `valid`, finish with the equivalence class of a DAG.
+    With `valid`, finish with the equivalence class of a DAG. Evidence is NaN where there is none to weigh.
     """
+    ambiguous, evidence = evidence == 0, np.where(np.isnan(evidence), 0.0, evidence)
     both_ways = np.concatenate((graph.edges, graph.edges[:, ::-1]))
     known_tail, known_head = both_ways[~graph.arcs[both_ways[:, 1], both_ways[:, 0]]].T
     has_knowledge = len(known_tail) > 0
@@ -60,7 +62,7 @@ def orient(graph: Pdag, triples: np.ndarray, evidence: np.ndarray, valid: bool) 
         graph.arcs[known_head, known_tail] = False
     guarded = apply_meek(graph, has_knowledge)
     if not valid:
-        return Orientation(graph, triples, evidence, rule_0, guarded, guarded)
+        return Orientation(graph, triples, evidence, ambiguous, rule_0, guarded, guarded)
 
     # Even a collider that nothing speaks against has a small price, so that none is made without need.
     place = extend_to_dag(graph, triples, np.maximum(-evidence, 0.0) + 1e-9)
@@ -69,7 +71,20 @@ def orient(graph: Pdag, triples: np.ndarray, evidence: np.ndarray, valid: bool) 
     graph.arcs[both_ways[:, 0], both_ways[:, 1]] = place[both_ways[:, 0]] < place[both_ways[:, 1]]
     keep_colliders_only(graph, triples)
     graph.arcs[known_head, known_tail] = False
-    return Orientation(graph, triples, evidence, rule_0, guarded, apply_meek(graph, has_knowledge))
+    return Orientation(graph, triples, evidence, ambiguous, rule_0, guarded, apply_meek(graph, has_knowledge))
+
+
+def doubtful_arrows(orientation: Orientation, constraints: Constraints | None) -> np.ndarray:
+    """The arrows that rest on an ambiguous triple. The conservative PC would leave their edges undirected."""
+    final, triples, ambiguous = orientation.graph, orientation.triples, orientation.ambiguous
+    if not ambiguous.any():
+        return np.zeros_like(final.arcs)
+    sure = final._replace(arcs=final.arcs.copy())
+    keep_colliders_only(sure, triples[~ambiguous])
+    if constraints is not None:
+        sure.arcs[constraints.forbidden] = False
+    apply_meek(sure, constraints is not None, triples[ambiguous])
+    return (sure.arcs & ~final.arcs).T
 
 
 @kernel

@@ -2,32 +2,40 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
-from ..graph.pdag import pdag, true_pairs, undirected
+from ..graph.pdag import pdag, true_pairs
 from ..graph.triples import are_colliders, unshielded_triples
 from ..knowledge.constraints import Constraints
 from ..screening.nodes import NodeMap
 from ..search.plan import Plan
 from ..search.runner import Runner
 from ..search.skeleton import Skeleton
+from .custom import Triple, custom_rule
 from .guards import Orientation, apply_knowledge, orient
-from .rules import Rule
+from .rules import RULES
+
+Colliders: TypeAlias = str | Callable[[Triple], float]
 
 
 def orient_skeleton(
-    skeleton: Skeleton, rule: Rule, plan: Plan, runner: Runner, nodes: NodeMap
+    skeleton: Skeleton, colliders: Colliders, plan: Plan, runner: Runner, nodes: NodeMap
 ) -> Orientation:
+    rule = RULES[colliders] if isinstance(colliders, str) else custom_rule(colliders, nodes)
+
     def weigh(triples: np.ndarray) -> np.ndarray:
+        x, y, middle = triples.T
+        # An untestable edge may not be there at all, and makes no collider.
+        untestable = (
+            skeleton.no_evidence[skeleton.row_of[x, middle]]
+            | skeleton.no_evidence[skeleton.row_of[y, middle]]
+        )
+        asked = skeleton.separates(x, y) & ~untestable
         # Single precision, so that rounding error cannot break a tie that the canonical order should.
-        evidence = rule.weigh(triples, skeleton, plan, runner).astype(np.float32)
-        if skeleton.no_evidence.any():  # an edge that may not be there at all makes no collider
-            untestable, (x, y, middle) = (
-                undirected(plan.n_nodes, skeleton.pairs[skeleton.no_evidence]),
-                triples.T,
-            )
-            evidence[untestable[x, middle] | untestable[y, middle]] = 0.0
+        evidence = np.full(len(triples), np.nan, dtype=np.float32)
+        evidence[asked] = rule.weigh(triples[asked], skeleton, plan, runner)
         return evidence
 
     return orient_edges(skeleton.all_edges, weigh, nodes, plan.constraints, rule.ends_in_cpdag)
@@ -53,7 +61,7 @@ def orient_edges(
     graph = apply_knowledge(len(nodes), edges[~is_leaf], constraints)
     triples = unshielded_triples(graph)
     searched = np.maximum(triples[:, 1], triples[:, 2]) < nodes.n_searched
-    evidence = np.zeros(len(triples))
+    evidence = np.full(len(triples), np.nan)
     evidence[searched] = weigh(triples[searched])
     orientation = orient(graph, triples, evidence, valid)
     return _with_leaves(orientation, edges[is_leaf], constraints) if is_leaf.any() else orientation

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from ..graph.blocks import components
 from ..search.plan import Plan
@@ -14,6 +16,7 @@ from .survey import WITH, WITHOUT, Reach, first_triples, survey
 
 # Bounds on the work of max-p for one pair. Larger ones cost several times as much, and gained no accuracy.
 _MOST_SUBSETS, _LARGEST_SUBSET = 16, 2
+_MOST_CANDIDATES = 2**14  # for one pair: all the subsets of 13 neighbours at each end
 _TIE = 1e-9
 _CLEAR = 2.0
 _NO_CHANCE = math.log(1e-5)
@@ -29,16 +32,46 @@ def _by_max_p(triples: np.ndarray, skeleton: Skeleton, plan: Plan, runner: Runne
     first = first_triples(triples, plan.n_nodes)
     depth = _LARGEST_SUBSET if plan.max_k is None else min(_LARGEST_SUBSET, plan.max_k)
     reach = Reach(1 + np.diff(first), np.full(len(first) - 1, depth), _MOST_SUBSETS)
-    return _gaps(survey(triples, first, reach, skeleton, plan, runner), _networks(skeleton)[triples[:, 2]])
+    return _gaps(
+        survey(triples, first, reach, skeleton, plan, runner).best, _networks(skeleton)[triples[:, 2]]
+    )
 
 
 def _by_recorded_set(triples: np.ndarray, skeleton: Skeleton, plan: Plan, runner: Runner) -> np.ndarray:
     first = first_triples(triples, plan.n_nodes)
     reach = Reach(np.full(len(first) - 1, 1), np.full(len(first) - 1, -1), 0)
-    return _gaps(survey(triples, first, reach, skeleton, plan, runner), _networks(skeleton)[triples[:, 2]])
+    return _gaps(
+        survey(triples, first, reach, skeleton, plan, runner).best, _networks(skeleton)[triples[:, 2]]
+    )
 
 
-RULES = {"maxp": Rule(_by_max_p), "sepset": Rule(_by_recorded_set, ends_in_cpdag=False)}
+def _by_vote(
+    triples: np.ndarray, skeleton: Skeleton, plan: Plan, runner: Runner, unanimous: bool
+) -> np.ndarray:
+    """Each subset of either end's neighbours that separates the ends has one vote. The best p-value breaks ties."""
+    first = first_triples(triples, plan.n_nodes)
+    depth, is_cut_short = candidate_depths(triples[first[:-1], :2], skeleton, plan)
+    reach = Reach(is_cut_short.astype(np.int64), depth, _MOST_CANDIDATES, counts_votes=True)
+    best, votes = survey(triples, first, reach, skeleton, plan, runner)
+    margin = (votes[:, WITHOUT] - votes[:, WITH]) / np.maximum(votes.sum(axis=1), 1)
+    return (np.trunc(margin) if unanimous else margin) * (1 + np.exp(best.max(axis=1)))
+
+
+RULES = {
+    "maxp": Rule(_by_max_p),
+    "sepset": Rule(_by_recorded_set, ends_in_cpdag=False),
+    "conservative": Rule(partial(_by_vote, unanimous=True)),
+    "majority": Rule(partial(_by_vote, unanimous=False)),
+}
+
+
+def candidate_depths(pairs: np.ndarray, skeleton: Skeleton, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+    """For each pair, up to which size the subsets of its neighbours are few enough, and whether that leaves any out."""
+    degree, sizes = np.diff(skeleton.graph.lists.start), np.arange(math.log2(_MOST_CANDIDATES))
+    up_to_size = special.comb(degree[:, None], sizes).round().cumsum(axis=1)
+    affordable = (up_to_size[pairs].sum(axis=1) <= _MOST_CANDIDATES).sum(axis=1) - 1
+    wanted = np.minimum(degree[pairs].max(axis=1), plan.n_nodes if plan.max_k is None else plan.max_k)
+    return np.minimum(affordable, wanted), affordable < wanted
 
 
 def _gaps(best: np.ndarray, network: np.ndarray) -> np.ndarray:

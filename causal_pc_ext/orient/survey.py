@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..ci.base import evaluate
-from ..graph.pdag import pdag, undirected
 from ..jit import inline_step, kernel
 from ..screening.relations import Determinism, is_determined
-from ..search.levels import NOT_SEPARATED, any_of, has_few_rows
+from ..search.levels import any_of, has_few_rows
 from ..search.plan import Plan
 from ..search.runner import NEXT, STOP, TESTS, Runner
 from ..search.skeleton import Skeleton
@@ -28,6 +27,14 @@ class Reach(NamedTuple):
     )  # 1 for the recorded set, and more for that set with each of the pair's middles toggled
     depth: np.ndarray  # the largest size of a subset of neighbours, or -1 for none
     most_subsets: int  # of each size
+    counts_votes: bool = False
+
+
+class Answers(NamedTuple):
+    """By triple, for the sets `WITHOUT` and `WITH` its middle."""
+
+    best: np.ndarray  # the largest log p, or -inf if there was no such test
+    votes: np.ndarray  # the number that separate its ends, if they were counted
 
 
 class Survey(NamedTuple):
@@ -37,7 +44,9 @@ class Survey(NamedTuple):
     sets: np.ndarray
     reach: Reach
     largest: int  # of the recorded set with one middle added
-    best: np.ndarray  # by triple and side: the largest log p
+    log_alpha: float  # above which a set gets a vote
+    best: np.ndarray
+    votes: np.ndarray
     barred: np.ndarray  # a set with a member in `barred[barred_row[triple]]` is ignored for that triple
     barred_row: np.ndarray
     determinism: Determinism
@@ -50,8 +59,8 @@ def first_triples(triples: np.ndarray, n_nodes: int) -> np.ndarray:
 
 def survey(
     triples: np.ndarray, first: np.ndarray, reach: Reach, skeleton: Skeleton, plan: Plan, runner: Runner
-) -> np.ndarray:
-    """For each triple, the largest log p `WITHOUT` and `WITH` its middle; -inf where there was no such test."""
+) -> Answers:
+    """The ends of every triple must have a separating set."""
     rows = skeleton.row_of[triples[first[:-1], 0], triples[first[:-1], 1]]
     room = max(int(skeleton.set_size.max(initial=0)) + 1, int(reach.depth.max(initial=0)))
     job = Survey(
@@ -61,19 +70,22 @@ def survey(
         skeleton.sets[rows],
         reach,
         room if plan.max_k is None else min(room, plan.max_k),
+        math.log(plan.alpha) if reach.counts_votes else math.inf,
         np.tile([-np.inf, -np.inf, np.inf], (len(triples), 1)),
+        np.zeros((len(triples), 3)),
         *_stand_ins(skeleton, triples),
         plan.determinism,
     )
-    graph = pdag(undirected(plan.n_nodes, skeleton.edges), skeleton.edges)
-    runner.finish(_survey_pairs, new_walk(graph.lists, graph.arcs, room), job, len(rows), "Colliders")
+    runner.finish(
+        _survey_pairs, new_walk(skeleton.graph.lists, skeleton.graph.arcs, room), job, len(rows), "Colliders"
+    )
     # The test itself is misled about the pairs that only completed tables separate.
     for (x, y), log_p in skeleton.repairs.imputed.items():
         own = np.flatnonzero((triples[:, 0] == x) & (triples[:, 1] == y))
-        job.best[
-            own, np.where(np.isin(triples[own, 2], skeleton.separating_set(x, y) or ()), WITH, WITHOUT)
-        ] = log_p
-    return job.best[:, :_IGNORED]
+        side = np.where(np.isin(triples[own, 2], skeleton.separating_set(x, y) or ()), WITH, WITHOUT)
+        job.best[own, side] = log_p
+        job.votes[own, side] += 1
+    return Answers(job.best[:, :_IGNORED], job.votes[:, :_IGNORED])
 
 
 def _stand_ins(skeleton: Skeleton, triples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -93,8 +105,6 @@ def _survey_pairs(test: Any, walk: Walk, job: Survey, cursor: np.ndarray, batch:
     while cursor[NEXT] < cursor[STOP] and cursor[TESTS] < batch:
         pair = cursor[NEXT]
         cursor[NEXT] += 1
-        if job.set_size[pair] == NOT_SEPARATED:
-            continue
         start, stop = job.first[pair], job.first[pair + 1]
         x, y, usual_rows = job.triples[start, 0], job.triples[start, 1], 0
         # The negative stages are the variants of the recorded set, and the others are sizes of subsets.
@@ -146,7 +156,7 @@ def _vary_recorded(walk: Walk, job: Survey, pair: int, stage: int) -> int:
 @inline_step
 def _least_rival(job: Survey, start: int, stop: int, given: np.ndarray) -> float:
     """The log p that a test must beat to matter to any of its pair's triples."""
-    floor = math.inf
+    floor = job.log_alpha
     for triple in range(start, stop):
         floor = min(floor, job.best[triple, _side(job, triple, given)])
     return floor
@@ -157,6 +167,7 @@ def _share(job: Survey, start: int, stop: int, given: np.ndarray, log_p: float) 
     for triple in range(start, stop):
         side = _side(job, triple, given)
         job.best[triple, side] = max(job.best[triple, side], log_p, _LEAST_LOG_P)
+        job.votes[triple, side] += log_p > job.log_alpha
 
 
 @inline_step

@@ -2,11 +2,14 @@
 
 import inspect
 import math
+import threading
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+import joblib
 import numpy as np
 from causallearn.utils import cit
 
@@ -15,11 +18,13 @@ from ..ci.catalog import CATALOG
 from ..ci.family import Family, Setup
 from ..errors import DataError, check_choice, listing
 from ..table.limits import FEWEST_SHARED_ROWS
-from .registry import PluginTest, refuse_cache
+from .graphs import CausalGraph
+from .registry import PluginTest, users_tests
 
 # These treat x and y differently, or draw random numbers, and no option of theirs refers to a column.
 _KERNEL_TESTS = {"kci": cit.KCI_CInd, "fastkci": cit.FastKCI_CInd, "rcit": cit.RCIT_CInd}
-_OTHER_BUILT_IN = ("mv_fisherz", "d_separation")
+# NumPy has one global generator, and causal-learn's tests keep their state between calls.
+_ONE_AT_A_TIME = threading.RLock()
 
 
 def resolve_test(indep_test: Any) -> Family:
@@ -27,21 +32,7 @@ def resolve_test(indep_test: Any) -> Family:
     if isinstance(indep_test, Family):
         return indep_test
     if isinstance(indep_test, str):
-        check_choice("test", indep_test, [*CATALOG, *_KERNEL_TESTS, *_OTHER_BUILT_IN, *cit._custom_ci_tests])
-        if indep_test in CATALOG:
-            return CATALOG[indep_test]
-        if indep_test in (*_KERNEL_TESTS, "mv_fisherz"):
-            own = (
-                inspect.signature(_KERNEL_TESTS[indep_test]).parameters if indep_test in _KERNEL_TESTS else ()
-            )
-            return Family(indep_test, partial(_on_searched, indep_test), "numbers", (*own, "cache_path"))
-        return Family(
-            indep_test,
-            partial(_on_whole, indep_test),
-            "types",
-            takes_other_options=True,
-            may_ignore_data=True,
-        )
+        return _by_name(indep_test)
     if isinstance(indep_test, type) or not callable(indep_test):
         raise TypeError(
             f"indep_test takes a name, a CIT_Base instance or a function (x, y, condition_set) -> p; "
@@ -53,8 +44,34 @@ def resolve_test(indep_test: Any) -> Family:
     )
 
 
+def _by_name(name: str) -> Family:
+    """As in causal-learn, a test that the user registered comes before any other of that name."""
+    registered = {"d_separation": cit.D_Separation} | users_tests()
+    check_choice("test", name, [*CATALOG, *_KERNEL_TESTS, *registered])
+    if name in registered:
+        _, *parameters = inspect.signature(registered[name]).parameters.values()
+        own = tuple(each.name for each in parameters if each.kind != each.VAR_KEYWORD)
+        build = partial(_registered, registered[name], own)
+        return Family(
+            name,
+            build,
+            "types",
+            own,
+            takes_other_options=True,
+            takes_groups="groups" in own,
+            may_ignore_data=True,
+        )
+    if name in _KERNEL_TESTS:
+        return Family(
+            name,
+            partial(_kernel_test, name),
+            options=tuple(inspect.signature(_KERNEL_TESTS[name]).parameters),
+        )
+    return CATALOG[name]
+
+
 class ForeignTest(IndependenceTest):
-    """Calls `function` with its own column numbers, and with NumPy's global generator seeded."""
+    """Calls `function` with its own column numbers."""
 
     def __init__(self, function: Callable[..., Any], columns: np.ndarray, seed: int) -> None:
         self.function, self.columns, self.seed = function, columns.tolist(), seed
@@ -63,14 +80,11 @@ class ForeignTest(IndependenceTest):
         question = (self.columns[x], self.columns[y], tuple([self.columns[z] for z in given]))
         if isinstance(self.function, PluginTest):
             return self.function.problem.ask(*question)
-        state = np.random.get_state()  # noqa: NPY002
-        np.random.seed(zlib.crc32(np.array([self.seed, x, y, *given]).tobytes()))  # noqa: NPY002
         try:
-            p_value = float(self.function(*question))
+            with _seeded(zlib.crc32(np.array([self.seed, x, y, *given]).tobytes())):
+                p_value = float(self.function(*question))
         except np.linalg.LinAlgError:
             return UNTESTABLE
-        finally:
-            np.random.set_state(state)  # noqa: NPY002
         if math.isnan(p_value):
             return UNTESTABLE
         if not -1e-6 < p_value < 1 + 1e-6:
@@ -81,8 +95,19 @@ class ForeignTest(IndependenceTest):
         return Outcome(math.log(min(p_value, 1.0)) if p_value > 0 else -math.inf, rows=rows)
 
 
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    with _ONE_AT_A_TIME:
+        state = np.random.get_state()  # noqa: NPY002
+        np.random.seed(seed)  # noqa: NPY002
+        try:
+            yield
+        finally:
+            np.random.set_state(state)  # noqa: NPY002
+
+
 class _OnSharedRows:
-    """One of causal-learn's tests, run on the rows where the columns in question are all observed."""
+    """One of causal-learn's kernel tests, run on the rows where the columns in question are all observed."""
 
     def __init__(self, name: str, values: np.ndarray, options: dict[str, Any]) -> None:
         self.name, self.values, self.options = name, values, options
@@ -93,25 +118,24 @@ class _OnSharedRows:
 
     def __call__(self, x: int, y: int, given: tuple[int, ...]) -> float:
         chosen = self.shared(x, y, given)
-        if len(chosen) < FEWEST_SHARED_ROWS + len(given):
+        if len(chosen) < min(FEWEST_SHARED_ROWS + len(given), len(self.values)):
             return math.nan
-        return float(cit.CIT(chosen, self.name, **self.options)(0, 1, range(2, 2 + len(given))))
+        # fastkci would draw its random numbers in workers of its own, which no seed reaches.
+        with joblib.parallel_config("sequential"):
+            return float(cit.CIT(chosen, self.name, **self.options)(0, 1, range(2, 2 + len(given))))
 
 
-def _on_searched(name: str, setup: Setup, /, **options: Any) -> ForeignTest:
-    refuse_cache(options.get("cache_path"))
-    values = np.array(setup.table.numbers(), dtype=float)
-    test = (
-        _OnSharedRows(name, values, options)
-        if setup.table.missing.any()
-        else cit.CIT(values, name, **options)
-    )
+def _kernel_test(name: str, setup: Setup, /, **options: Any) -> ForeignTest:
+    test = _OnSharedRows(name, np.array(setup.table.numbers(), dtype=float), options)
     return ForeignTest(test, np.arange(len(setup.table)), setup.seed)
 
 
-def _on_whole(name: str, setup: Setup, /, **options: Any) -> ForeignTest:
-    refuse_cache(options.get("cache_path"))
-    return ForeignTest(cit.CIT(np.array(setup.whole.numbers()), name, **options), setup.columns, setup.seed)
+def _registered(test: type, own: tuple[str, ...], setup: Setup, /, **options: Any) -> ForeignTest:
+    """`pc` would hand it these two keywords of ours as well, so it gets them if it names them."""
+    shared = {"random_state": setup.seed, "groups": setup.whole.groups}
+    options |= {name: value for name, value in shared.items() if name in own and value is not None}
+    with _seeded(setup.seed % 2**32):
+        return ForeignTest(test(np.array(setup.whole.numbers()), **options), setup.columns, setup.seed)
 
 
 def _from_callable(function: Callable[..., Any], setup: Setup) -> ForeignTest:
@@ -122,6 +146,10 @@ def _from_callable(function: Callable[..., Any], setup: Setup) -> ForeignTest:
     return ForeignTest(function, setup.columns, setup.seed)
 
 
-def runs_on_our_kernels(test: Any) -> bool:
-    """Whether a causal-learn test object is one that we have a compiled equal of."""
-    return type(test) in (cit.FisherZ, cit.Chisq_or_Gsq)
+def family_of_graph(cg: CausalGraph) -> Family:
+    """That of its test, or our compiled equal of it. With no test, nothing but its recorded sets separates."""
+    if type(cg.test) in (cit.FisherZ, cit.MV_FisherZ, cit.Chisq_or_Gsq):
+        return CATALOG[cg.test.method]
+    if isinstance(cg.test, cit.MC_FisherZ):  # it takes two more arguments, which the graph supplies
+        return resolve_test(cg.ci_test)
+    return resolve_test((lambda x, y, given: 0.0) if cg.test is None else cg.test)

@@ -15,8 +15,6 @@ from ..graph.marks import MarkedGraph
 from ..graph.pdag import ancestry
 from ..knowledge.knowledge import Knowledge
 
-__all__ = ["BackgroundKnowledge", "CausalGraph", "from_background_knowledge", "read_graph", "to_causal_graph"]
-
 
 def to_causal_graph(
     names: Sequence[Hashable], graph: MarkedGraph, sepset: np.ndarray, test: Any
@@ -31,7 +29,11 @@ def to_causal_graph(
     return cg
 
 
-def read_graph(graph: Any) -> tuple[list[str], np.ndarray]:
+def is_causal_learns(graph: Any) -> bool:
+    return hasattr(graph, "node_map") or isinstance(graph, CausalGraph)
+
+
+def read_graph(graph: Any) -> tuple[list[Hashable], np.ndarray]:
     """The names and the marks of a `CausalGraph` or a `GeneralGraph`."""
     graph = getattr(graph, "G", graph)
     return [node.get_name() for node in graph.get_nodes()], np.asarray(graph.graph)
@@ -61,3 +63,17 @@ def from_background_knowledge(knowledge: BackgroundKnowledge, names: Sequence[Ha
         forbidden += permutations(tiers.get(tier, []), 2)
     required = arrows(knowledge.required_rules_specs, knowledge.required_pattern_rules_specs)
     return Knowledge([tiers[tier] for tier in sorted(tiers)], required, forbidden)
+
+
+def to_background_knowledge(knowledge: Knowledge) -> BackgroundKnowledge:
+    theirs = BackgroundKnowledge()
+    for number, tier in enumerate(knowledge.tiers):
+        for name in tier:
+            theirs.add_node_to_tier(GraphNode(str(name)), number)
+    for arrows, add in (
+        (knowledge.forbidden, theirs.add_forbidden_by_node),
+        (knowledge.required, theirs.add_required_by_node),
+    ):
+        for cause, effect in arrows:
+            add(GraphNode(str(cause)), GraphNode(str(effect)))
+    return theirs

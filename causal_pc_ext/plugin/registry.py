@@ -2,11 +2,11 @@
 
 import math
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from causallearn.utils.cit import CIT_Base, register_ci_test
+from causallearn.utils import cit
 
 from ..ci.catalog import CATALOG, OUR_FAMILIES
 from ..ci.problem import Problem, prepare
@@ -17,7 +17,7 @@ from ..search.skeleton import Repairs
 _ask = interruptible(Problem.ask)
 
 
-class PluginTest(CIT_Base):
+class PluginTest(cit.CIT_Base):
     """One of this package's tests, answering by the caller's column positions."""
 
     method = "auto"
@@ -31,19 +31,31 @@ class PluginTest(CIT_Base):
         types: Any = None,
         groups: Any = None,
         random_state: int = 0,
-        cache_path: str | None = None,
+        n_jobs: int | None = 1,
         **options: Any,
     ) -> None:
-        refuse_cache(cache_path)
-        if isinstance(types, list | tuple) and len(types) == np.shape(data)[1] - 1 and _called_by_cdnod():
+        if _is_called_by("mvpc"):
+            raise ValueError(
+                f"pc(mvpc=True) would put its own Fisher's z in place of {self.method!r} for the correction. Call "
+                "causal_pc_ext.mpc with the same arguments, or leave mvpc out: our tests drop gaps test by test."
+            )
+        # cdnod appends its context column without saying so. For any other caller, a short list is a mistake.
+        if isinstance(types, list | tuple) and len(types) == np.shape(data)[1] - 1 and _is_called_by("cdnod"):
             types = [*types, None]
         if groups is not None and np.ndim(groups) == 0:
             raise ValueError(
                 "Inside causal-learn every column is a variable: pass groups as one label a row."
             )
-        family, own = CATALOG[self.method], ("types", "groups", "random_state")
+        family, own = CATALOG[self.method], ("types", "groups", "random_state", "n_jobs")
         problem = prepare(
-            data, family, options, types=types, groups=groups, seed=random_state, other_options=own
+            data,
+            family,
+            without_cache(options),
+            n_jobs=n_jobs,
+            types=types,
+            groups=groups,
+            seed=random_state,
+            other_options=own,
         )
         self._adopt(problem, Repairs({}, {}))
         self.data = data
@@ -90,20 +102,30 @@ class PluginTest(CIT_Base):
         return PluginTest.of, (self.problem, self.repairs)
 
 
-def _called_by_cdnod() -> bool:
-    """It appends its context column without saying so. For any other caller, a short list is a mistake."""
+def _is_called_by(function: str) -> bool:
+    """Whether a function of causal-learn, named by a part of its own name, is on the stack."""
     return any(
-        frame.f_globals.get("__name__", "").endswith(".CDNOD") for frame, _ in traceback.walk_stack(None)
+        frame.f_globals.get("__name__", "").startswith("causallearn.") and function in frame.f_code.co_name
+        for frame, _ in traceback.walk_stack(None)
     )
 
 
-def refuse_cache(cache_path: str | None) -> None:
-    if cache_path is not None:
+def without_cache(options: Mapping[str, Any]) -> dict[str, Any]:
+    if options.get("cache_path") is not None:
         raise ValueError(
             "cache_path is not supported: it can return another data set's p-values. Leave it out."
         )
+    return {name: value for name, value in options.items() if name != "cache_path"}
 
 
-def register_tests() -> None:
-    for name, *_ in OUR_FAMILIES:
-        register_ci_test(name, type(f"PluginTest_{name}", (PluginTest,), {"method": name}))
+_OURS = {name: type(f"PluginTest_{name}", (PluginTest,), {"method": name}) for name, *_ in OUR_FAMILIES}
+
+
+def users_tests() -> dict[str, type]:
+    """Those that others registered with causal-learn. Under one of our names, they take the place of ours."""
+    return {name: test for name, test in cit._custom_ci_tests.items() if test is not _OURS.get(name)}
+
+
+def register_tests(users: Mapping[str, type]) -> None:
+    for name, test in (_OURS | dict(users)).items():
+        cit.register_ci_test(name, test)

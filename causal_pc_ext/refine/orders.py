@@ -59,7 +59,7 @@ def refine_graph(score: Any, arcs: np.ndarray, constraints: Constraints | None, 
         raise DataError(
             f"refine=True allows {MOST_PARENTS} parents, and the knowledge requires more. Leave it out."
         )
-    banned = constraints.forbidden & constraints.forbidden.T | np.eye(n_nodes, dtype=bool)
+    banned = constraints.banned(n_nodes) | np.eye(n_nodes, dtype=bool)
     candidates, place, memo = arcs | arcs.T, extension_order(arcs), new_memo(n_nodes)
     best, best_total, idle = Refinement(score, memo, arcs, place), -np.inf, 0
     for _ in range(_MOST_ROUNDS):

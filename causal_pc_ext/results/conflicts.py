@@ -1,4 +1,4 @@
-"""The record of orientations that were cancelled or forced, and of knowledge that the data dispute."""
+"""The record of orientations that were cancelled, forced or ambiguous, and of knowledge that the data dispute."""
 
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from ..graph.meek import CLOSES_CYCLE, MAKES_COLLIDER
 from ..graph.triples import are_colliders
 from ..orient.guards import CYCLIC, OPPOSED, UNFAITHFUL, Orientation
 from ..search.levels import NOT_SEPARATED
+from ..search.skeleton import UNASKED
 from .record import Record
 
 _WHY_CANCELLED = {
@@ -25,14 +26,21 @@ class Conflict(NamedTuple):
 
 
 def find_conflicts(record: Record, final: Orientation, unrefined: Orientation) -> list[Conflict]:
-    return [*_with_knowledge(record, unrefined), *_of_colliders(record, final), *_of_rules(record, final)]
+    return [
+        *_with_knowledge(record, unrefined),
+        *_of_colliders(record, final),
+        *_of_rules(record, final),
+        *_ambiguous(record, final),
+    ]
 
 
 def _of_colliders(record: Record, orientation: Orientation) -> Iterator[Conflict]:
     is_collider = are_colliders(orientation.graph.arcs, orientation.triples)
     wanted = orientation.evidence > 0
     for triple in np.flatnonzero((is_collider != wanted) | (orientation.rule_0 == UNFAITHFUL)):
-        x, y, z = map(record.nodes.name, orientation.triples[triple])
+        x, y, z = map(record.nodes.name, nodes := orientation.triples[triple])
+        if record.is_searched(*nodes[:2]) and record.row(*nodes[:2]) == UNASKED:
+            continue  # the knowledge decides it, and no test disagreed
         shown, status = f"{x} → {z} ← {y}", orientation.rule_0[triple]
         if is_collider[triple]:
             against = (
@@ -46,6 +54,16 @@ def _of_colliders(record: Record, orientation: Orientation) -> Iterator[Conflict
         else:
             why = _WHY_CANCELLED.get(status, "its arrows imply colliders that the tests speak against")
             yield Conflict("cancelled collider", (x, z, y), f"{shown} was cancelled: {why}")
+
+
+def _ambiguous(record: Record, orientation: Orientation) -> Iterator[Conflict]:
+    for triple in orientation.triples[orientation.ambiguous]:
+        x, y, z = map(record.nodes.name, triple)
+        yield Conflict(
+            "ambiguous triple",
+            (x, z, y),
+            f"{x} – {z} – {y} is ambiguous: the tests leave it open whether it is a collider",
+        )
 
 
 def _of_rules(record: Record, orientation: Orientation) -> Iterator[Conflict]:

@@ -11,16 +11,16 @@ import pandas as pd
 from ..errors import DataError
 from ..graph.marks import NO_EDGE, MarkedGraph
 from ..graph.pdag import true_pairs, undirected
-from ..orient.guards import Orientation
+from ..orient.guards import Orientation, doubtful_arrows
 from ..plugin.graphs import CausalGraph
+from .any_graph import aligned_marks
 from .confidence import Roc, fdr_bound, proper_scores, roc
 from .conflicts import Conflict, find_conflicts
-from .distances import aligned_marks
 from .explanation import Change, Explanation, explain
 from .learned import EDGES_SHOWN, LearnedGraph
 from .record import Record
 from .rows import SharedRows
-from .sepsets import causal_graph
+from .sepsets import causal_graph, sepset_frame
 
 
 class Discovery(LearnedGraph):
@@ -55,7 +55,7 @@ class Discovery(LearnedGraph):
         """
         table = self._edge_frame().assign(
             p_value=np.array([self._record.largest_p(x, y) for x, y in self._pairs], dtype=float),
-            rows=np.array([self._shared_rows(pair) for pair in self._pairs], dtype=int),
+            rows=self._shared_rows(np.array(self._pairs, dtype=int).reshape(-1, 2)),
             note=[self._note(x, y) for x, y in self._pairs],
         )
         if self._record.refinement is None:
@@ -95,8 +95,21 @@ class Discovery(LearnedGraph):
             "untestable": np.isnan(record.largest_p(x, y)),
             "restored": (min(x, y), max(x, y)) in record.skeleton.repairs.restored,
             "abridged": record.is_abridged(x, y),
+            "ambiguous": self._doubtful[x, y],
         }
         return next((note for note, applies in notes.items() if applies), "")
+
+    @cached_property
+    def _doubtful(self) -> np.ndarray:
+        return doubtful_arrows(self._orientation, self._record.plan.constraints)
+
+    @property
+    def sepsets(self) -> pd.DataFrame:
+        """One row per pair that has no edge and was separated: `x`, `y`, its `separating_set`, `p_value` and `rows`.
+
+        The p-value is NaN where no test separated the pair: for columns set aside, and for refinement's removals.
+        """
+        return sepset_frame(self._record, self._graph, self._shared_rows)
 
     @property
     def types(self) -> dict[Hashable, str]:
@@ -189,7 +202,7 @@ class Discovery(LearnedGraph):
 
     @property
     def conflicts(self) -> pd.DataFrame:
-        """Every cancelled or forced orientation, and every disagreement of the data with the knowledge."""
+        """Every cancelled, forced or ambiguous orientation, and every disagreement of the data with the knowledge."""
         return pd.DataFrame(self._conflicts, columns=list(Conflict._fields))
 
     @cached_property
@@ -232,6 +245,7 @@ class Discovery(LearnedGraph):
             "Columns set aside (see .copies and .constants)": len(self.copies) + len(self.constants),
             "Tests that could not be computed (see .untestable and .explain)": self.n_untested,
             "Pairs changed by refinement (see .changes)": len(self.changes),
+            "Arrows that rest on an ambiguous triple (see .edges)": self._doubtful.sum(),
             "Conflicts (see .conflicts)": len(self._conflicts),
         }
         return "\n".join(lines + [f"{remark}: {count:,}" for remark, count in remarks.items() if count])

@@ -10,6 +10,7 @@ import numpy as np
 from ..graph.triples import are_colliders
 from ..orient.guards import Orientation
 from ..screening.nodes import NodeMap
+from ..search.skeleton import UNASKED
 from .conflicts import Conflict
 from .record import Record
 from .rows import SharedRows
@@ -65,7 +66,7 @@ def explain(
         nodes.names[x],
         nodes.names[y],
         record.largest_p(x, y),
-        shared_rows([x, y, *(given or ())]),
+        int(shared_rows(np.array([[x, y, *(given or ())]]))[0]),
     )
     reasons = list(_set_aside(nodes, x, y)) or list(_tests(record, min(x, y), max(x, y), p_value, rows))
     reasons += _refinement(change, _condition(nodes, given or []))
@@ -104,6 +105,8 @@ def _tests(record: Record, x: int, y: int, p_value: float, rows: int) -> Iterato
             f"Restored: it looked independent {condition}, but that was a mutual alibi, in a group of variables "
             f"that only separate one another. Given any set from outside the group, p is at most {p_value:.3g}"
         )
+    elif row == UNASKED:
+        yield "Not tested, since the knowledge rules the edge out and no collider depends on the pair"
     elif np.isnan(p_value):
         yield f"Untestable, on {rows:,} shared rows: no evidence is not independence"
     else:

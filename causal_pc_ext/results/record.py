@@ -13,7 +13,7 @@ from ..screening.nodes import NodeMap
 from ..search.marginal import marginal_tests
 from ..search.plan import Plan
 from ..search.runner import Runner
-from ..search.skeleton import Skeleton
+from ..search.skeleton import INDEPENDENT, UNASKED, Skeleton
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Record:
         return max(x, y) < self.nodes.n_searched
 
     def row(self, x: int, y: int) -> int:
-        """A pair's row in the skeleton, or -1."""
-        return int(self.skeleton.row_of[x, y]) if self.is_searched(x, y) else -1
+        """A pair's row in the skeleton, or what stands in its place."""
+        return int(self.skeleton.row_of[x, y]) if self.is_searched(x, y) else UNASKED
 
     def separating_set(self, x: int, y: int) -> list[int] | None:
         """A copy is separated by its original, and a constant by nothing."""
@@ -50,11 +50,7 @@ class Record:
         """NaN for a pair that was not, or could not be, tested."""
         if (row := self.row(x, y)) >= 0:
             return math.nan if self.skeleton.no_evidence[row] else math.exp(self.skeleton.log_p[row])
-        return (
-            math.exp(self.problem.test(min(x, y), max(x, y), ()).log_p)
-            if self.is_searched(x, y)
-            else math.nan
-        )
+        return math.exp(self.problem.test(min(x, y), max(x, y), ()).log_p) if row == INDEPENDENT else math.nan
 
     def is_abridged(self, x: int, y: int) -> bool:
         return (row := self.row(x, y)) >= 0 and bool(self.skeleton.abridged[row])
@@ -63,7 +59,9 @@ class Record:
     def log_p(self) -> np.ndarray:
         """Every pair's largest log p, with NaN as in `largest_p`. The search skipped those that were plainly large."""
         skeleton, matrix = self.skeleton, np.full((len(self.nodes),) * 2, np.nan)
-        skipped, rest = marginal_tests(true_pairs(skeleton.row_of < 0), self.plan, Runner(self.problem.test))
+        skipped, rest = marginal_tests(
+            true_pairs(skeleton.row_of == INDEPENDENT), self.plan, Runner(self.problem.test)
+        )
         for (x, y), log_p, no_evidence in (
             (skeleton.pairs.T, skeleton.log_p, skeleton.no_evidence),
             (skipped.T, rest.log_p, rest.untested > 0),

@@ -1,10 +1,10 @@
 """How many rows some nodes share."""
 
-from typing import Any
-
 import numpy as np
 
 from ..ci.problem import Problem
+
+_BLOCK_BYTES = 2**24
 
 
 class SharedRows:
@@ -23,6 +23,11 @@ class SharedRows:
             dropped[treatment.wild_rows] |= not treatment.is_nominal[column]
             self._dropped[problem.nodes.node_of[column]] = np.packbits(dropped)
 
-    def __call__(self, nodes: Any) -> int:
-        """The rows in which all are observed, and that a test of them does not take for wild."""
-        return self._n_rows - int(np.bitwise_count(np.bitwise_or.reduce(self._dropped[list(nodes)])).sum())
+    def __call__(self, nodes: np.ndarray) -> np.ndarray:
+        """For each list of nodes, the rows in which all are observed, and that a test does not take for wild."""
+        parts = np.array_split(nodes, 1 + nodes.size * self._dropped.shape[1] // _BLOCK_BYTES)
+        dropped = [
+            np.bitwise_count(np.bitwise_or.reduce(self._dropped[part], axis=1)).sum(axis=1, dtype=int)
+            for part in parts
+        ]
+        return self._n_rows - np.concatenate(dropped)

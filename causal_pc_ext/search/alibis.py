@@ -26,8 +26,6 @@ def restore_edges(skeleton: Skeleton, plan: Plan, runner: Runner) -> Skeleton:
     """Give each unfounded group its strongest edge back."""
     log_alpha, clear = math.log(plan.alpha), math.log(min(plan.alpha, _CLEAR))
     suspect = ~skeleton.present & (skeleton.marginal_log_p < log_alpha)
-    if plan.constraints is not None:
-        suspect &= plan.constraints.allow(skeleton.pairs)
     if skeleton.abridged.any():  # a second search could not finish there either
         suspect &= ~np.isin(skeleton.pairs, skeleton.pairs[skeleton.abridged]).any(axis=1)
     unfounded = np.column_stack((suspect, suspect))

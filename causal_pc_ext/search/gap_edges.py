@@ -103,8 +103,8 @@ def _suspects(skeleton: Skeleton, plan: Plan, follows: Follows, table: Table) ->
     (x, y), most = skeleton.pairs[rows].T, np.zeros(len(rows))
     adjacent = undirected(skeleton.n_nodes, skeleton.pairs[rows])
     n_shared = table.n_rows - table.missing[skeleton.pairs].max(axis=1)
-    # A pair with no row, -1, gets the 0 at the end.
-    correlation = np.append(np.sqrt(-np.expm1(2 * skeleton.marginal_log_p / n_shared)), 0.0)
+    # A pair with no row gets one of the zeros at the end.
+    correlation = np.append(np.sqrt(-np.expm1(2 * skeleton.marginal_log_p / n_shared)), [0.0, 0.0])
     for node, others in follows.items():
         near = np.flatnonzero(adjacent[node, x] | adjacent[node, y])
         at_x, at_y = np.ix_(x[near], list(others)), np.ix_(y[near], list(others))

@@ -51,19 +51,17 @@ class Level(NamedTuple):
     @classmethod
     def fixed(
         cls,
-        size: int,
-        queue: np.ndarray,
         pairs: np.ndarray,
         found: Findings,
         adjacent: np.ndarray,
         plan: Plan,
     ) -> "Level":
-        """A level that tries whole subsets, and removes no edge from `adjacent`."""
+        """Level 0 of a search that removes no edge from `adjacent`."""
         return cls(
-            size=size,
-            n_drawn=size,
+            size=0,
+            n_drawn=0,
             log_alpha=math.log(plan.alpha),
-            queue=queue,
+            queue=np.arange(len(pairs)),
             pairs=pairs,
             found=found,
             required=np.ones(len(pairs), dtype=bool),

@@ -14,6 +14,8 @@ _MOST_PAIRS = 2**22  # each takes about 100 bytes
 def candidate_pairs(plan: Plan, runner: Runner) -> np.ndarray:
     """The pairs that get a row. Where they would be too many to hold, the independent ones are sifted out."""
     candidates = runner.test.candidates(plan.n_nodes, plan.alpha)
+    if plan.constraints is not None:
+        candidates &= ~plan.constraints.banned(plan.n_nodes)
     if np.count_nonzero(candidates) > 2 * _MOST_PAIRS:
         height = max(1, _MOST_PAIRS // plan.n_nodes)
         for top in range(0, plan.n_nodes, height):
@@ -30,7 +32,7 @@ def candidate_pairs(plan: Plan, runner: Runner) -> np.ndarray:
 def marginal_tests(pairs: np.ndarray, plan: Plan, runner: Runner) -> tuple[np.ndarray, Findings]:
     """The pairs come back sorted by log p, then by statistic / df."""
     found, no_edges = Findings.none(len(pairs)), pdag(undirected(plan.n_nodes, pairs[:0]), pairs[:0])
-    level = Level.fixed(0, np.arange(len(pairs)), pairs, found, no_edges.arcs, plan)
+    level = Level.fixed(pairs, found, no_edges.arcs, plan)
     runner.finish(sweep, new_walk(no_edges.lists, no_edges.arcs, 0), level, len(pairs), "Skeleton, sets of 0")
     order = _strongest_first(np.where(found.untested > 0, 0.0, found.log_p), found.strength)
     in_order = {

@@ -19,9 +19,9 @@ def remove_edges(plan: Plan, runner: Runner) -> Skeleton:
     """Remove every pair that some subset of its neighbours separates."""
     pairs, found = marginal_tests(candidate_pairs(plan, runner), plan, runner)
     no_marginal_test, marginal_log_p = found.untested > 0, found.log_p.copy()
-    required, allowed = np.zeros(len(pairs), dtype=bool), np.ones(len(pairs), dtype=bool)
-    if plan.constraints is not None:
-        required, allowed = plan.constraints.demand(pairs), plan.constraints.allow(pairs)
+    required = (
+        np.zeros(len(pairs), dtype=bool) if plan.constraints is None else plan.constraints.demand(pairs)
+    )
     if plan.is_published:
         found.rows[:] = 0
     elif no_marginal_test.any():  # a set that holds both ends of an untestable pair is untestable too
@@ -29,14 +29,12 @@ def remove_edges(plan: Plan, runner: Runner) -> Skeleton:
 
     schedule = Schedule(plan.n_nodes, plan.max_k, bounded=not plan.is_published)
     while True:
-        # A forbidden pair is no edge, but it is still tested: its separating set decides colliders.
-        is_open = found.set_size == NOT_SEPARATED
-        present = required | (is_open & allowed)
+        present = required | (found.set_size == NOT_SEPARATED)
         edges, block = pairs.compress(present, axis=0), np.full(len(pairs), ANY_BLOCK)
         lists, confined = neighbour_lists(plan.n_nodes, edges), None
         if schedule.confines_hubs and (hubs := confine_hubs(lists, edges)):
             block[present], confined = hubs
-        step = schedule.next_step(_choices(lists, confined, plan.no_parent, pairs[is_open & ~present]))
+        step = schedule.next_step(_choices(lists, confined, plan.no_parent))
         if step is None:
             break
         if step.size > found.sets.shape[1]:
@@ -59,14 +57,14 @@ def remove_edges(plan: Plan, runner: Runner) -> Skeleton:
 
     return Skeleton(
         pairs=pairs,
-        row_of=rows_by_pair(plan.n_nodes, pairs),
+        row_of=rows_by_pair(pairs, plan),
         present=present,
         log_p=found.log_p,
         set_size=found.set_size,
         sets=found.sets,
         untested=found.untested,
         no_evidence=no_marginal_test & (found.log_p == -np.inf),
-        abridged=is_open & present & ~required & _touch(pairs, schedule.crowded),
+        abridged=present & ~required & _touch(pairs, schedule.crowded),
         marginal_log_p=marginal_log_p,
     )
 
@@ -98,23 +96,16 @@ def _touch(pairs: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     return chosen[pairs[:, 0]] | chosen[pairs[:, 1]]
 
 
-def _choices(
-    lists: NeighbourLists,
-    confined: np.ndarray | None,
-    no_parent: np.ndarray | None,
-    forbidden_pairs: np.ndarray,
-) -> np.ndarray:
+def _choices(lists: NeighbourLists, confined: np.ndarray | None, no_parent: np.ndarray | None) -> np.ndarray:
     """The most neighbours that any one of each node's pairs can condition on."""
     degree = np.diff(lists.start)
     if confined is None and no_parent is None:
         return degree - 1
     n_nodes, owner = len(degree), np.repeat(np.arange(len(degree)), degree)
     usable = np.ones(len(owner), dtype=bool) if no_parent is None else ~no_parent[owner, lists.node]
-    # A pair that is no edge has no block, and no place of its own in the list.
-    unlisted = np.bincount(forbidden_pairs.ravel(), minlength=n_nodes) > 0
-    block = 0 if confined is None else np.where(unlisted[owner], ANY_BLOCK, confined) - ANY_BLOCK
+    block = 0 if confined is None else confined - ANY_BLOCK
     pools, pool = np.unique(owner * (n_nodes + 1) + block, return_inverse=True)
-    others = np.bincount(pool, usable, len(pools)).astype(np.int64)[pool] - (usable & ~unlisted[owner])
+    others = np.bincount(pool, usable, len(pools)).astype(np.int64)[pool] - usable
     choices = np.zeros(n_nodes, dtype=np.int64)
     np.maximum.at(choices, owner, others)
     return choices

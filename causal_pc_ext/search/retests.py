@@ -21,13 +21,15 @@ def retest(
     block, confined, choices = _confine(lists, edges, pairs, usable)
     depth = int(choices.max()) if plan.max_k is None else min(int(choices.max()), plan.max_k)
     found, abridged = Findings.none(len(pairs), depth), np.zeros(len(pairs), dtype=bool)
+    level = Level.fixed(pairs, found, usable, plan)._replace(block=block, barred=barred)
     for size in range(depth + 1):
         due = (choices >= size) & (found.set_size == NOT_SEPARATED)
-        abridged |= due & ~has_room(choices, size)
+        if not plan.is_published:
+            abridged |= due & ~has_room(choices, size)
         queue = np.flatnonzero(due & ~abridged)
         if len(queue) == 0:
             break
-        level = Level.fixed(size, queue, pairs, found, usable, plan)._replace(block=block, barred=barred)
+        level = level._replace(size=size, n_drawn=size, queue=queue)
         runner.finish(sweep, new_walk(lists, usable, size, confined), level, len(queue), "Second look")
     return found, abridged
 

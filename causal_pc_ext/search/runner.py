@@ -80,11 +80,27 @@ class Runner:
         for _ in self.run(kernel, walk, job, n_items, label, sequential=False):
             pass
 
+    def ask(self, question: Question) -> Outcome:
+        """One test, outside any job."""
+        self.n_tests += 1
+        if question not in self._answers:
+            self._remember({question: self.test(*question)})
+        return self._answers[question]
+
+    def _remember(self, answers: dict[Question, Outcome]) -> None:
+        if len(self._answers) > _MOST_ANSWERS:
+            self._answers.clear()
+        self._answers.update(answers)
+
     def _run_compiled(
         self, test: CompiledTest, kernel: Any, walk: Walk, job: Any, n_items: int, n_threads: int
     ) -> Iterator[int]:
         cursors = _cursors(0, n_items, n_threads)
-        shares = [(test.new_state(len(walk.subset)), fork_walk(walk), job, cursor) for cursor in cursors]
+        walks = [walk, *(fork_walk(walk) for _ in range(n_threads - 1))]
+        shares = [
+            (test.new_state(len(walk.subset)), own, job, cursor)
+            for own, cursor in zip(walks, cursors, strict=True)
+        ]
         with ThreadPoolExecutor(n_threads) if n_threads > 1 else nullcontext() as threads:
             spread: Callable[..., Any] = threads.map if threads else map
             while (left := int((cursors[:, STOP] - cursors[:, NEXT]).sum())) > 0:
@@ -110,9 +126,7 @@ class Runner:
                 cursor[TESTS] = 0
                 kernel.py_func(test, walk, job, cursor, self.test.batch)
                 self.n_tests += int(cursor[TESTS])
-                if len(self._answers) > _MOST_ANSWERS:
-                    self._answers.clear()
-                self._answers.update(test.new)
+                self._remember(test.new)
 
     def _report(self, label: str, done: int, total: int) -> None:
         if self._bar is not None:

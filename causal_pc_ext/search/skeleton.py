@@ -2,16 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ..graph.pdag import true_pairs
+from ..graph.pdag import Pdag, pdag, true_pairs, undirected
 from ..knowledge.constraints import Constraints
 from ..screening.nodes import NodeMap
-from .levels import NOT_SEPARATED
+from .levels import NOT_SEPARATED, Findings
+from .plan import Plan
 
 Pair = tuple[int, int]  # of nodes, the lower first
+# In place of a row: the pair is marginally independent, or the knowledge forbids its edge.
+INDEPENDENT, UNASKED = -1, -2
 
 
 class Alibi(NamedTuple):
@@ -30,10 +34,10 @@ class Repairs(NamedTuple):
 
 @dataclass(frozen=True)
 class Skeleton:
-    """One row per pair of searched nodes that was tested. A pair with no row is marginally independent."""
+    """One row per pair of searched nodes that was tested, but for most of the marginally independent ones."""
 
     pairs: np.ndarray  # (m, 2) with x < y; the most strongly associated come first
-    row_of: np.ndarray  # [x, y], both ways, or -1
+    row_of: np.ndarray  # [x, y], both ways
     present: np.ndarray  # whether the pair is an edge
     log_p: np.ndarray  # its largest, or -inf if no test could be computed
     set_size: np.ndarray  # of its separating set, or NOT_SEPARATED
@@ -56,6 +60,12 @@ class Skeleton:
         """Among the searched nodes."""
         return self.pairs.compress(self.present, axis=0)
 
+    @cached_property
+    def graph(self) -> Pdag:
+        """Of those edges, not to be oriented in place."""
+        edges = self.edges
+        return pdag(undirected(self.n_nodes, edges), edges)
+
     @property
     def all_edges(self) -> np.ndarray:
         return np.concatenate((self.edges, self.links))
@@ -63,8 +73,13 @@ class Skeleton:
     def separating_set(self, x: int, y: int) -> list[int] | None:
         row = self.row_of[x, y]
         if row < 0:
-            return []
+            return [] if row == INDEPENDENT else None
         return None if self.set_size[row] == NOT_SEPARATED else self.sets[row, : self.set_size[row]].tolist()
+
+    def separates(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Which of these pairs have a separating set."""
+        rows = self.row_of[x, y]
+        return np.append(self.set_size != NOT_SEPARATED, [False, True])[rows]  # for UNASKED and INDEPENDENT
 
     def with_verdicts(
         self, verdicts: Mapping[Pair, tuple[Sequence[int] | None, float]], repairs: Repairs
@@ -72,13 +87,8 @@ class Skeleton:
         """With another separating set, or None for an edge, and another log p for some pairs that have rows."""
         if not verdicts:
             return self
-        room = max(len(given or ()) for given, _ in verdicts.values()) - self.sets.shape[1]
-        sets, set_size, log_p = (
-            np.pad(self.sets, ((0, 0), (0, max(room, 0)))),
-            self.set_size.copy(),
-            self.log_p.copy(),
-        )
-        present = self.present.copy()
+        sets = _widened(self.sets, max(len(given or ()) for given, _ in verdicts.values()))
+        present, log_p, set_size = self.present.copy(), self.log_p.copy(), self.set_size.copy()
         for pair, (given, value) in verdicts.items():
             row = self.row_of[pair]
             present[row], log_p[row] = given is None, value
@@ -95,9 +105,35 @@ class Skeleton:
             repairs=repairs,
         )
 
+    def with_non_edges(self, pairs: np.ndarray, found: Findings) -> "Skeleton":
+        """With further rows, for pairs that are no edges whatever was found."""
+        row_of, no = self.row_of.copy(), np.zeros(len(pairs), dtype=bool)
+        row_of[pairs, pairs[:, ::-1]] = len(self.pairs) + np.arange(len(pairs))[:, None]
+        return replace(
+            self,
+            pairs=np.concatenate((self.pairs, pairs)),
+            row_of=row_of,
+            present=np.append(self.present, no),
+            log_p=np.append(self.log_p, found.log_p),
+            set_size=np.append(self.set_size, found.set_size),
+            sets=np.concatenate(
+                (_widened(self.sets, found.sets.shape[1]), _widened(found.sets, self.sets.shape[1]))
+            ),
+            untested=np.append(self.untested, found.untested),
+            no_evidence=np.append(self.no_evidence, no),
+            abridged=np.append(self.abridged, no),
+            marginal_log_p=np.append(self.marginal_log_p, np.zeros(len(pairs))),
+        )
 
-def rows_by_pair(n_nodes: int, pairs: np.ndarray) -> np.ndarray:
-    rows = np.full((n_nodes, n_nodes), -1, dtype=np.int32)
+
+def _widened(sets: np.ndarray, least: int) -> np.ndarray:
+    return sets.copy() if sets.shape[1] >= least else np.pad(sets, ((0, 0), (0, least - sets.shape[1])))
+
+
+def rows_by_pair(pairs: np.ndarray, plan: Plan) -> np.ndarray:
+    rows = np.full((plan.n_nodes, plan.n_nodes), INDEPENDENT, dtype=np.int32)
+    if plan.constraints is not None:
+        rows[plan.constraints.banned(plan.n_nodes)] = UNASKED
     x, y = pairs.T
     rows[x, y] = rows[y, x] = np.arange(len(x))
     return rows

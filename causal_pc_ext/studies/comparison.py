@@ -9,18 +9,20 @@ import numpy as np
 import pandas as pd
 from tqdm.auto import tqdm
 
-from ..errors import DataError
+from ..api.options import AnyKnowledge, Options
+from ..errors import DataError, listing
 from ..graph.distances import accuracy, n_differing, validity
 from ..graph.extension import cpdag_of
 from ..graph.marks import ARROW, NO_EDGE, TAIL, marks_of
 from ..graph.pdag import is_dag, true_pairs
-from ..results.distances import aligned_marks
+from ..results.any_graph import read_marks
 from ..table.cells import column_names
 from ..table.frames import as_pandas
-from .methods import BUILT_IN, Method, Run, Worker, run_method, warm_up
+from .methods import BUILT_IN, Method, MethodSpec, Run, as_method
 from .simulation import Simulation, simulate
+from .worker import Worker
 
-DEFAULT_METHODS: dict[str, Method] = {"causal-learn PC": BUILT_IN, "MPC": "auto"}
+DEFAULT_METHODS: dict[str, MethodSpec] = {"causal-learn PC": BUILT_IN, "MPC": "auto"}
 DEFAULT_GRID = [{"n_variables": 20, "n_samples": 500}, {"n_variables": 50, "n_samples": 1000}]
 _COMPILING_SECONDS = 60
 _SYMBOLS = {
@@ -89,12 +91,14 @@ class Comparison(pd.DataFrame):
 
 def compare(
     data: Any = None,
-    methods: Mapping[str, Method] | Iterable[str] | None = None,
+    methods: Mapping[str, MethodSpec] | Iterable[str] | None = None,
     *,
     truth: Any = None,
     grid: Iterable[Mapping[str, Any]] | None = None,
     repeats: int = 3,
     alpha: float = 0.01,
+    knowledge: AnyKnowledge = None,
+    max_k: int | None = None,
     n_orders: int = 2,
     time_limit: float | None = 60.0,
     random_state: int = 0,
@@ -113,31 +117,54 @@ def compare(
         A DAG is scored by its CPDAG.
     grid : list of dicts, optional
         Options for `simulate`, in place of `data`. Each is drawn `repeats` times.
+    knowledge, max_k : optional
+        For every method that sets none of its own, and every function with a parameter of that name. A true DAG
+        is then scored with the arrows that the knowledge adds to its class.
     n_orders : int
         Further runs with shuffled columns. `order_shd` is the largest SHD of these to the first run.
     time_limit : float or None
         Seconds for each run, after which it shows as "timed out". `None` runs in this process, with no limit.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> table = cpx.compare(cpx.simulate(4, 1000, 2, random_state=1), time_limit=None)
+    >>> table[["method", "status", "shd"]].to_numpy().tolist()
+    [['causal-learn PC', 'ok', 0], ['MPC', 'ok', 0]]
     """
     if (data is not None and grid is not None) or (data is None and truth is not None):
         raise ValueError("Pass a table, with its truth if known, or else a grid to simulate.")
     if repeats < 1 or n_orders < 0 or (time_limit is not None and not time_limit > 0):
         raise ValueError("repeats must be 1 or more, n_orders 0 or more, and time_limit positive or None.")
-    methods = DEFAULT_METHODS if methods is None else [methods] if isinstance(methods, str) else methods
-    methods = dict(methods) if isinstance(methods, Mapping) else {name: name for name in methods}
+    shared = {
+        name: value for name, value in (("knowledge", knowledge), ("max_k", max_k)) if value is not None
+    }
+    chosen = {label: as_method(spec, alpha, shared) for label, spec in _by_label(methods).items()}
+    if data is None and (
+        bound := [label for label, method in chosen.items() if method.is_bound_to_one_table]
+    ):
+        raise ValueError(
+            f"The test of {listing(bound)} answers for one table, and a grid simulates others. Register the test "
+            "with causal-learn and name it, or pass a function of the DataFrame as the method."
+        )
     cells = [None] if data is not None else list(DEFAULT_GRID if grid is None else grid)
-    total = len(methods) * (1 if data is not None else len(cells) * repeats)
+    total = len(chosen) * (1 if data is not None else len(cells) * repeats)
     rows, differences = [], []
     bar = tqdm(desc="Comparing", total=total, delay=2, leave=False, disable=not show_progress)
     with closing(Worker(time_limit)) as worker, bar:
         for label, repeat, source in _tables(data, cells, repeats, random_state):
-            frame, groups, true_marks = _unpack(source, truth)
+            frame, groups, true_marks = _unpack(source, truth, knowledge)
             graphs, rng = {}, np.random.default_rng(random_state)
             orders = [rng.permutation(frame.shape[1]) for _ in range(n_orders)]
-            for name, method in methods.items():
-                run, measures = _measure(worker, method, frame, alpha, groups, orders, warm=repeat > 0)
+            for name, method in chosen.items():
+                run, measures = _measure(worker, method, frame, groups, orders, warm=repeat > 0)
                 if run is not None:
                     graphs[name] = run.marks
-                    measures["differing"] = n_differing(run.marks, next(iter(graphs.values())))
+                    first = graphs.get(next(iter(chosen)))
+                    measures["differing"] = np.nan if first is None else n_differing(run.marks, first)
                     measures |= {} if true_marks is None else accuracy(run.marks, true_marks)
                 rows.append({"data": label, "repeat": repeat, "method": name} | measures)
                 bar.update()
@@ -145,9 +172,15 @@ def compare(
                 {"data": label, "repeat": repeat} | row for row in _differences(frame, graphs, true_marks)
             ]
     comparison = Comparison(rows)
-    columns = ["data", "repeat", "source", "target", *methods, *["truth"] * ("shd" in comparison)]
+    columns = ["data", "repeat", "source", "target", *chosen, *["truth"] * ("shd" in comparison)]
     comparison.differences = pd.DataFrame(differences, columns=columns)
     return comparison
+
+
+def _by_label(methods: Mapping[str, MethodSpec] | Iterable[str] | None) -> Mapping[str, MethodSpec]:
+    if methods is None or isinstance(methods, Mapping):
+        return DEFAULT_METHODS if methods is None else methods
+    return {name: name for name in ([methods] if isinstance(methods, str) else methods)}
 
 
 def _tables(data: Any, cells: list[Any], repeats: int, seed: int) -> Iterator[tuple[str, int, Any]]:
@@ -162,11 +195,11 @@ def _tables(data: Any, cells: list[Any], repeats: int, seed: int) -> Iterator[tu
             yield label, repeat, simulate(**cell, random_state=entropy)
 
 
-def _unpack(source: Any, truth: Any) -> tuple[pd.DataFrame, Any, np.ndarray | None]:
+def _unpack(source: Any, truth: Any, knowledge: AnyKnowledge) -> tuple[pd.DataFrame, Any, np.ndarray | None]:
     source = as_pandas(source)
     groups = None
     if isinstance(source, Simulation):
-        source, groups, truth = source.data, source.groups, source.cpdag if truth is None else truth
+        source, groups, truth = source.data, source.groups, source.dag if truth is None else truth
     if np.ndim(source) != 2:
         raise DataError("compare takes a DataFrame, a 2-D array or a Simulation.")
     names = column_names(
@@ -175,52 +208,42 @@ def _unpack(source: Any, truth: Any) -> tuple[pd.DataFrame, Any, np.ndarray | No
     frame = pd.DataFrame(source).set_axis(pd.Index(names, tupleize_cols=False), axis=1)
     if truth is None:
         return frame, groups, None
-    true_marks = aligned_marks(pd.DataFrame(False, frame.columns, frame.columns), truth)[1]
-    return frame, groups, marks_of(cpdag_of(true_marks == TAIL)) if is_dag(true_marks == TAIL) else true_marks
+    true_marks = read_marks(truth.dag if isinstance(truth, Simulation) else truth).among(names)
+    if is_dag(true_marks == TAIL):
+        known = Options(knowledge=knowledge).constraints(names, source)
+        true_marks = marks_of(cpdag_of(true_marks == TAIL, None if known is None else known.forbidden))
+    return frame, groups, true_marks
 
 
 def _measure(
-    worker: Worker,
-    method: Method,
-    frame: pd.DataFrame,
-    alpha: float,
-    groups: Any,
-    orders: list[np.ndarray],
-    warm: bool,
+    worker: Worker, method: Method, frame: pd.DataFrame, groups: Any, orders: list[np.ndarray], warm: bool
 ) -> tuple[Run | None, dict[str, Any]]:
+    """The status is "ok" only if every run, the shuffled ones too, came to an end."""
+    run, measures = None, {"status": "ok", "seconds": np.nan}
     try:
-        if not warm and not callable(method):
-            worker.call(warm_up, method, frame, alpha, groups, grace=_COMPILING_SECONDS)
-        run = worker.call(run_method, method, frame, alpha, groups)
-    except TimeoutError:
-        return None, {"status": "timed out", "seconds": np.nan}
-    except Exception as error:
-        if (
-            not callable(method)
-            and method != BUILT_IN
-            and isinstance(error, ValueError | TypeError)
-            and "algorithm" not in method
-        ):
-            raise  # ours refuse bad data and bad options with a remedy; a peer's failure is a finding
-        return None, {
-            "status": f"failed: {' '.join(str(error).split()) or type(error).__name__}",
-            "seconds": np.nan,
+        if not warm and not callable(method.algorithm):
+            worker.call(method.warm_up, frame, groups, grace=_COMPILING_SECONDS)
+        run = worker.call(method.run, frame, groups)
+        measures |= {
+            "seconds": run.seconds,
+            "n_tests": run.n_tests,
+            "n_edges": np.count_nonzero(run.marks) // 2,
         }
-    try:
-        shuffled = [worker.call(run_method, method, frame.iloc[:, order], alpha, groups) for order in orders]
-        changes = [
-            n_differing(run.marks[np.ix_(o, o)], other.marks)
-            for o, other in zip(orders, shuffled, strict=True)
+        measures |= validity(run.marks) | {"order_shd": np.nan}
+        shuffled = [
+            (order, worker.call(method.reordered(order).run, frame.iloc[:, order], groups))
+            for order in orders
         ]
-    except Exception:
-        changes = []
-    measures = {
-        "status": "ok",
-        "seconds": run.seconds,
-        "n_tests": run.n_tests,
-        "n_edges": np.count_nonzero(run.marks) // 2,
-    }
-    return run, measures | validity(run.marks) | {"order_shd": max(changes, default=np.nan)}
+        changes = [n_differing(run.marks[np.ix_(order, order)], other.marks) for order, other in shuffled]
+        measures["order_shd"] = max(changes, default=np.nan)
+    except TimeoutError:
+        measures["status"] = "timed out"
+    except Exception as error:
+        if method.algorithm is None and run is None and isinstance(error, ValueError | TypeError):
+            raise  # ours refuse bad data and bad options with a remedy; a peer's failure is a finding
+        when = "" if run is None else "on shuffled columns, "
+        measures["status"] = f"failed: {when}{' '.join(str(error).split()) or type(error).__name__}"
+    return run, measures
 
 
 def _differences(

@@ -1,22 +1,30 @@
-"""What `compare` runs, and how it runs it under a time limit."""
+"""What `compare` runs."""
 
 import contextlib
+import inspect
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple
 
+import networkx as nx
 import numpy as np
 import pandas as pd
-from joblib.externals.loky import ProcessPoolExecutor
 
+from ..api.options import as_knowledge
 from ..api.pipeline import discover
-from ..errors import without_warnings
-from ..plugin.builtin import builtin_pc, tests_run
-from ..results.distances import read_marks
+from ..ci.catalog import OUR_FAMILIES
+from ..errors import check_choice, without_warnings
+from ..plugin.builtin import builtin_pc, check_builtin_options, tests_run
+from ..plugin.foreign import resolve_test
+from ..plugin.graphs import is_causal_learns, to_background_knowledge
+from ..results.any_graph import read_marks
+from ..results.discovery import Discovery
+from ..table.cells import column_names
 from ..table.intake import read_table
+from ..table.matrix import Correlation
 
 BUILT_IN = "causal-learn"
-Method = str | Mapping[str, Any] | Callable[[pd.DataFrame], Any]
+MethodSpec = str | Mapping[str, Any] | Callable[..., Any]
 
 _WARM_UP_ROWS, _WARM_UP_COLUMNS = 300, 6
 
@@ -27,78 +35,135 @@ class Run(NamedTuple):
     n_tests: float
 
 
-def run_method(method: Method, frame: pd.DataFrame, alpha: float, groups: Any) -> Run:
-    if callable(method):
-        started, graph = time.perf_counter(), method(frame.copy())
-        seconds = time.perf_counter() - started
-    else:
-        if isinstance(method, str):
-            method = {"algorithm" if method == BUILT_IN else "indep_test": method}
-        options: dict[str, Any] = dict(method)
-        alpha = options.pop("alpha", alpha)
-        if options.pop("algorithm", None) == BUILT_IN:
-            graph, seconds = _run_built_in(frame, alpha, options)
-        else:
-            if options.get("indep_test", "auto") in ("auto", "gee", "glmm"):
-                options.setdefault("groups", groups)
-            options["show_progress"] = False
-            with without_warnings():
-                graph = discover(frame, alpha, **options)
-            seconds = graph.seconds
-    names, marks = read_marks(graph)
-    if names is not None and set(map(str, names)) == set(map(str, frame.columns)):
-        order = pd.Index(map(str, names)).get_indexer(list(map(str, frame.columns)))
-        marks = marks[np.ix_(order, order)]
-    if len(marks) != frame.shape[1]:
-        raise ValueError(f"The method returned {len(marks)} variables, and the table has {frame.shape[1]}.")
-    return Run(marks.astype(np.int8), seconds, getattr(graph, "n_tests", None) or tests_run(graph))
+class Method(NamedTuple):
+    algorithm: Any  # None for ours, BUILT_IN, or the user's function
+    options: dict[str, Any]
 
-
-def _run_built_in(frame: pd.DataFrame, alpha: float, options: dict[str, Any]) -> tuple[Any, float]:
-    """With text coded as numbers, and the best of its tests for the table, unless one is named."""
-    table = read_table(frame, "types", types=options.pop("types", None))
-    suited = "gsq" if table.levels.all() else "mv_fisherz" if table.missing.any() else "fisherz"
-    coded = pd.DataFrame(table.numbers(), columns=frame.columns)
-    started = time.perf_counter()
-    return builtin_pc(coded, alpha, **{"indep_test": suited, **options}), time.perf_counter() - started
-
-
-def warm_up(method: Method, frame: pd.DataFrame, alpha: float, groups: Any) -> None:
-    """Run on a corner of the table, so that compiling and loading are not timed."""
-    rows = np.unique(np.linspace(0, len(frame) - 1, _WARM_UP_ROWS).astype(int))
-    if isinstance(method, Mapping):
-        method = {option: value for option, value in method.items() if option not in ("knowledge", "types")}
-    with contextlib.suppress(Exception):  # the real run reports any fault
-        run_method(
-            method, frame.iloc[rows, :_WARM_UP_COLUMNS], alpha, None if groups is None else groups[rows]
+    @property
+    def is_bound_to_one_table(self) -> bool:
+        return callable(self.options.get("indep_test")) or not self.options.keys().isdisjoint(
+            ("matrix", "true_dag")
         )
 
+    def reordered(self, order: np.ndarray) -> "Method":
+        """For the same table with its columns in this order."""
+        if callable(self.algorithm):
+            return self
+        return self._replace(
+            options={name: _reordered(name, value, order) for name, value in self.options.items()}
+        )
 
-def _ready() -> None:
-    """Sending this to a worker makes it import the package."""
+    def run(self, frame: pd.DataFrame, groups: Any) -> Run:
+        if callable(self.algorithm):
+            started, graph = time.perf_counter(), self.algorithm(frame.copy(), **self.options)
+            seconds, marks = time.perf_counter() - started, _marks_by_column(graph, list(frame.columns))
+        else:
+            options = dict(self.options)
+            if options.get("indep_test", "auto" if self.algorithm is None else None) in (
+                "auto",
+                "gee",
+                "glmm",
+            ):
+                options.setdefault("groups", groups)
+            with without_warnings():
+                graph, seconds = (_run_ours if self.algorithm is None else _run_built_in)(frame, options)
+            marks = read_marks(graph)._replace(names=None).among(list(frame.columns))
+        return Run(marks.astype(np.int8), seconds, getattr(graph, "n_tests", None) or tests_run(graph))
+
+    def warm_up(self, frame: pd.DataFrame, groups: Any) -> None:
+        """Run on a corner of the table, so that compiling and loading are not timed."""
+        rows = np.unique(np.linspace(0, len(frame) - 1, _WARM_UP_ROWS).astype(int))
+        of_whole_table = ("knowledge", "background_knowledge", "types", "node_names", "groups")
+        options = {name: value for name, value in self.options.items() if name not in of_whole_table}
+        if self.is_bound_to_one_table:
+            options = {"alpha": options["alpha"]}
+        with contextlib.suppress(Exception):  # the real run reports any fault
+            self._replace(options=options).run(
+                frame.iloc[rows, :_WARM_UP_COLUMNS], None if groups is None else groups[rows]
+            )
 
 
-class Worker:
-    """A process that can be stopped, since a peer's search cannot be asked to. With no limit, there is none."""
+def as_method(spec: MethodSpec, alpha: float, shared: Mapping[str, Any]) -> Method:
+    """Its own options come before the `shared` ones. A function gets those that it has a parameter for."""
+    if callable(spec):
+        return Method(
+            spec,
+            {name: value for name, value in shared.items() if name in inspect.signature(spec).parameters},
+        )
+    if isinstance(spec, str):
+        spec = {"algorithm" if spec == BUILT_IN else "indep_test": spec}
+    options = {"alpha": alpha, **shared, **spec}
+    algorithm = options.pop("algorithm", None)
+    if algorithm is not None:
+        check_choice("algorithm", algorithm, [BUILT_IN])
+        check_builtin_options(options.get("indep_test", "fisherz"), options, also=("knowledge", "types"))
+    return Method(algorithm, options)
 
-    def __init__(self, time_limit: float | None) -> None:
-        self.time_limit = time_limit
-        self._pool: Any = None
 
-    def call(self, function: Callable[..., Any], *arguments: Any, grace: float = 0.0) -> Any:
-        """The function's result. Raises `TimeoutError` past the limit."""
-        if self.time_limit is None:
-            return function(*arguments)
-        if self._pool is None:
-            self._pool = ProcessPoolExecutor(max_workers=1)
-            self._pool.submit(_ready).result()  # its start and imports are not on the clock
-        try:
-            return self._pool.submit(function, *arguments).result(self.time_limit + grace)
-        except TimeoutError:
-            self.close()
-            raise
+def _reordered(option: str, value: Any, order: np.ndarray) -> Any:
+    """The options that count in column positions must follow their columns."""
+    if (
+        option in ("types", "node_names")
+        and np.ndim(value) == 1
+        and (option != "types" or not isinstance(value, pd.Series))
+    ):
+        return [list(value)[column] for column in order]
+    if option == "indep_test" and callable(value):
+        return lambda x, y, given: value(int(order[x]), int(order[y]), tuple(order[list(given)].tolist()))
+    if option == "true_dag":
+        return nx.relabel_nodes(value, dict(zip(order.tolist(), range(len(order)), strict=True)))
+    if option == "matrix" and isinstance(value, Correlation):
+        return Correlation(
+            _reordered(option, value.matrix if value.names is None else value.to_frame(), order),
+            value.n_samples,
+        )
+    if option == "matrix":
+        return (
+            value.iloc[order, order]
+            if isinstance(value, pd.DataFrame)
+            else np.asarray(value)[np.ix_(order, order)]
+        )
+    return value
 
-    def close(self) -> None:
-        if self._pool is not None:
-            self._pool.shutdown(kill_workers=True)
-            self._pool = None
+
+def _marks_by_column(graph: Any, columns: list[Hashable]) -> np.ndarray:
+    """A function that dropped the names returns numbers, or X1, X2, …, and those are positions."""
+    found = read_marks(graph)
+    numbers_itself = is_causal_learns(graph) or (
+        isinstance(graph, Discovery) and not graph._record.problem.table.named
+    )
+    if found.names == list(column_names(None, len(columns))) and (
+        numbers_itself or set(found.names) != set(columns)
+    ):
+        return found.marks
+    positions = range(len(columns))
+    return found.among(positions if set(found.names or ()) <= set(positions) != set(columns) else columns)
+
+
+def _run_ours(frame: pd.DataFrame, options: dict[str, Any]) -> tuple[Any, float]:
+    options["show_progress"] = False
+    result = discover(frame, **options)
+    return result, result.seconds
+
+
+def _run_built_in(frame: pd.DataFrame, options: dict[str, Any]) -> tuple[Any, float]:
+    """With text coded as numbers, and the best of its tests for the table, unless one is named."""
+    table = read_table(frame, "types", types=options.pop("types", None))
+    options.setdefault(
+        "indep_test", "gsq" if table.levels.all() else "mv_fisherz" if table.missing.any() else "fisherz"
+    )
+    family = resolve_test(options["indep_test"])
+    if (
+        family in OUR_FAMILIES and family.reads == "types"
+    ):  # the array has lost them, except where they are inferred
+        options["types"] = [
+            None if inferred else kind
+            for kind, inferred in zip(table.types, table.maybe_ordered, strict=True)
+        ]
+    if (knowledge := options.pop("knowledge", None)) is not None:
+        options.setdefault(
+            "background_knowledge", to_background_knowledge(as_knowledge(knowledge, table.names))
+        )
+    coded = pd.DataFrame(table.numbers(), columns=frame.columns)
+    started = time.perf_counter()
+    return builtin_pc(coded, **options), time.perf_counter() - started

@@ -64,6 +64,19 @@ def simulate(
     graph : "random", "hubs" or a DataFrame
         Every forward pair is equally likely, or well-connected variables attract more children. Or give
         the weights, as in `Simulation.weights`, in place of `n_variables` and `neighbours`.
+
+    Returns
+    -------
+    Simulation
+
+    References
+    ----------
+    Tsagris (2019). Bayesian network learning with the PC algorithm: an improved and correct variation.
+
+    Examples
+    --------
+    >>> cpx.simulate(5, 100, kind="clinic").data.shape
+    (100, 5)
     """
     check_choice("kind", kind, _KINDS)
     for option in options:
@@ -74,6 +87,7 @@ def simulate(
         raise ValueError("simulate needs at least 2 variables and 1 row, and neighbours of 0 or more.")
     rng = np.random.default_rng(random_state)
     if isinstance(graph, pd.DataFrame):
+        graph = _rows_like_columns(graph)
         if not is_dag(graph.to_numpy() != 0):
             raise DataError("graph has a cycle. Pass the weights of a DAG, with .loc[a, b] for a → b.")
         names, causal_order = list(graph.columns), topological_order(graph.to_numpy() != 0)
@@ -99,6 +113,18 @@ def simulate(
         pd.DataFrame(weights[np.ix_(order, order)], names, names),
         drawn.groups,
         latent,
+    )
+
+
+def _rows_like_columns(weights: pd.DataFrame) -> pd.DataFrame:
+    """Rows are matched by name. Those that are merely numbered are taken in order."""
+    if weights.columns.is_unique and len(weights) == weights.shape[1]:
+        if set(weights.index) == set(weights.columns):
+            return weights.loc[weights.columns]
+        if weights.index.equals(pd.RangeIndex(len(weights))):
+            return weights
+    raise DataError(
+        "graph needs one row and one column for each variable, with the same names: .loc[a, b] is a → b."
     )
 
 

@@ -25,6 +25,12 @@ class Correlation:
     matrix : DataFrame or array of shape (p, p)
         Symmetric and positive semi-definite. A DataFrame brings its names.
     n_samples : int
+
+    Examples
+    --------
+    >>> data = cpx.simulate(4, 1000, 2, random_state=1).data
+    >>> cpx.discover(cpx.Correlation(data.cov(), 1000)).explain("X1", "X3").separating_set
+    ('X2',)
     """
 
     def __init__(self, matrix: Any, n_samples: int) -> None:

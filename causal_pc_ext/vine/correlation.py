@@ -1,6 +1,7 @@
 """`vine_correlation`, and the checks that keep its matrix right."""
 
 import contextlib
+import json
 from collections.abc import Hashable, Sequence
 from numbers import Integral
 from typing import Any
@@ -79,6 +80,7 @@ def vine_correlation(
     pretest: float | None = 0.05,
     node_names: Sequence[Hashable] | None = None,
     n_samples: int | None = None,
+    n_jobs: int | None = 1,
 ) -> VineCorrelation:
     """Fit a vine copula, and return the correlation matrix that it implies.
 
@@ -95,6 +97,22 @@ def vine_correlation(
         The level of Kendall's test, which a pair must pass before any copula is fitted to it.
     n_samples : int
         Only for a `Vinecop` that does not know its own.
+    n_jobs : int
+        Threads for the pairs of a tree, as in joblib.
+
+    Returns
+    -------
+    VineCorrelation
+
+    References
+    ----------
+    Vitale and Vicard. PC algorithm for Gaussian copula data.
+    Dißmann, Brechmann, Czado and Kurowicka (2013). Selecting and estimating regular vine copulae.
+
+    Examples
+    --------
+    >>> cpx.vine_correlation(cpx.simulate(4, 500).data, truncate=2).truncation_level
+    2
     """
     if is_vinecop(data):
         return VineCorrelation(data, _rows_of(data) if n_samples is None else n_samples, node_names)
@@ -110,8 +128,17 @@ def vine_correlation(
         raise DataError(
             f"No vine fits: {'; '.join(faults[:12])}. Drop such columns. vine_pc sets them aside itself."
         )
-    vine = fit_vine(ranks, nodes.column_of + 1, structure, truncate, families, pretest)
-    return VineCorrelation(vine, table.n_rows, table.names if table.named else None)
+    vine = fit_vine(ranks, nodes.column_of + 1, structure, truncate, families, pretest, n_jobs)
+    return VineCorrelation(_as_fitted(vine, table.n_rows), table.n_rows, table.names if table.named else None)
+
+
+def _as_fitted(vine: Any, n_rows: int) -> Any:
+    """A vine that was assembled from fitted pairs learns its rows and likelihood only through its JSON."""
+    stored = json.loads(vine.to_json())
+    pairs = [pair for tree in stored["pair copulas"].values() for pair in tree.values()]
+    for pair in pairs:
+        pair["nobs"] = n_rows
+    return vine.from_json(json.dumps(stored | {"nobs_": n_rows, "loglik": sum(pair["ll"] for pair in pairs)}))
 
 
 def _rows_of(vine: Any) -> int:
@@ -134,6 +161,7 @@ def fit_vine(
     truncate: bool | int,
     families: Sequence[Any],
     pretest: float | None,
+    n_jobs: int | None,
 ) -> Any:
     """`ranks` is in canonical order, which settles the many ties among pairs taken as independent."""
     check_choice("structure", structure, ("rvine", "dvine"))
@@ -145,7 +173,7 @@ def fit_vine(
 
     uniforms = np.ascontiguousarray(ranks.numbers().T) / (ranks.n_rows + 1)
     return select_vine(
-        uniforms, labels, structure == "dvine", truncate, PairFitter(families, pretest, ranks.n_rows)
+        uniforms, labels, structure == "dvine", truncate, PairFitter(families, pretest, ranks.n_rows), n_jobs
     )
 
 

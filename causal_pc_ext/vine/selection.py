@@ -31,7 +31,12 @@ class Link(NamedTuple):
 
 
 def select_vine(
-    uniforms: np.ndarray, labels: np.ndarray, dvine: bool, truncate: bool | int, fit: PairFitter
+    uniforms: np.ndarray,
+    labels: np.ndarray,
+    dvine: bool,
+    truncate: bool | int,
+    fit: PairFitter,
+    n_jobs: int | None,
 ) -> Any:
     """A `Vinecop` for the (variables, rows) pseudo-observations, in which variable i has the number `labels[i]`."""
     size = len(uniforms)
@@ -39,7 +44,9 @@ def select_vine(
     trees: list[list[Link]] = []
     for _ in range(size - 1 if isinstance(truncate, bool) else min(truncate, size - 1)):
         edges = _strongest_tree(nodes, as_path=dvine and not trees)
-        with ThreadPoolExecutor(joblib.cpu_count()) as threads:  # a t fit is slow, and releases the GIL
+        with ThreadPoolExecutor(
+            joblib.effective_n_jobs(n_jobs)
+        ) as threads:  # a t fit is slow, and releases the GIL
             tree = list(threads.map(partial(_link, nodes, fit), *zip(*edges, strict=True)))
         if truncate is True and trees and not _gains(nodes, tree):
             break

@@ -46,7 +46,11 @@ def consistent(dags, required, forbidden):
     return np.logical_or.reduce([dag for dag in dags if dag[required].all() and not dag[forbidden].any()])
 
 
-@given(seeds, st.sampled_from(["ordered", "stable"]), st.sampled_from(["maxp", "sepset"]))
+@given(
+    seeds,
+    st.sampled_from(["ordered", "stable"]),
+    st.sampled_from(["maxp", "sepset", "conservative", "majority"]),
+)
 @settings(max_examples=150)
 def test_true_knowledge_and_an_oracle_give_what_all_consistent_dags_share(seed, skeleton, colliders):
     rng = np.random.default_rng(seed)
@@ -59,7 +63,11 @@ def test_true_knowledge_and_an_oracle_give_what_all_consistent_dags_share(seed, 
     assert result.conflicts.empty
 
 
-@given(seeds, st.sampled_from([{}, {"colliders": "sepset"}, {"refine": True}]), st.booleans())
+@given(
+    seeds,
+    st.sampled_from([{}, {"colliders": "sepset"}, {"colliders": "majority"}, {"refine": True}]),
+    st.booleans(),
+)
 @settings(max_examples=150)
 def test_false_knowledge_wins_and_the_graph_stays_valid_and_order_free(seed, options, degenerate):
     rng = np.random.default_rng(seed)
@@ -76,7 +84,7 @@ def test_false_knowledge_wins_and_the_graph_stays_valid_and_order_free(seed, opt
     assert not graph[forbidden].any()
     assert is_acyclic(graph)
     assert not any(forbidden[NAMES.index(a), NAMES.index(b)] for a, b in result.to_dag().edges)
-    if "colliders" not in options:
+    if options.get("colliders") != "sepset":
         assert np.array_equal(graph, consistent(equivalent_dags(some_extension(graph)), required, forbidden))
 
 
@@ -89,13 +97,38 @@ def test_a_forbidden_pair_invents_no_collider():
     assert cpx.shd(cpx.mpc_orient(theirs, knowledge), result) == 0
 
 
+@given(seeds, st.sampled_from(["ordered", "stable"]))
+def test_a_forbidden_pair_is_tested_only_where_a_collider_depends_on_it(seed, skeleton):
+    rng, asked = np.random.default_rng(seed), set()
+    dag = random_dag(7, 0.35, rng)
+    separated, (known, required, forbidden) = oracle(dag), knowledge_true_of(dag, rng)
+    forbidden |= required.T | (~dag & ~dag.T & (rng.random((7, 7)) < 0.6) & ~np.eye(7, dtype=bool))
+    knowledge = cpx.Knowledge(
+        known.tiers, known.required, [(NAMES[a], NAMES[b]) for a, b in np.argwhere(forbidden)]
+    )
+
+    def noting(x, y, given):
+        asked.add((min(x, y), max(x, y)))
+        return separated(x, y, given)
+
+    result = cpx.discover(noise(7, rng), 0.01, noting, knowledge=knowledge, skeleton=skeleton)
+    assert np.array_equal(marks(result), consistent(equivalent_dags(dag), required, forbidden))
+    assert cpx.shd(cpx.mpc_orient(result.to_causal_graph(), knowledge), result) == 0
+    for x, y in np.argwhere(np.triu(forbidden & forbidden.T)):
+        shared = (dag | dag.T)[[x, y]].all(axis=0)
+        is_open = shared & ~forbidden[[x, y]].any(axis=0) & ~forbidden[:, [x, y]].all(axis=1)
+        assert ((x, y) in asked) == is_open.any() != np.isnan(result.p_values.iloc[x, y])
+        assert is_open.any() != ("Not tested" in str(result.explain(NAMES[x], NAMES[y])))
+
+
 def test_disagreements_are_reported():
     required = cpx.discover(sample("chain"), knowledge=cpx.Knowledge(required=[("a", "c")]))
     assert required.explain("a", "c").edge == "->"
     assert list(required.conflicts.kind) == ["required edge"]
-    forbidden = cpx.discover(sample("chain"), knowledge=cpx.Knowledge(forbidden=[("a", "b"), ("b", "a")]))
-    assert "forbidden edge" in set(forbidden.conflicts.kind)
-    assert "forbids a → b" in str(forbidden.explain("a", "b"))
+    apart = cpx.Knowledge(forbidden=[("X1", "X2"), ("X2", "X1")])
+    forbidden = cpx.discover(np.zeros((9, 3)), 0.01, lambda x, y, given: 0.0, knowledge=apart)
+    assert list(forbidden.conflicts.kind) == ["forbidden edge"]
+    assert "forbids X1 → X2" in str(forbidden.explain("X1", "X2"))
     circular = cpx.Knowledge(forbidden=[("X1", "X2"), ("X2", "X3"), ("X3", "X1")])
     dropped = cpx.discover(np.zeros((9, 3)), 0.01, lambda x, y, given: 0.0, knowledge=circular)
     assert len(dropped.edges) == 2

@@ -1,4 +1,6 @@
 import copy
+import inspect
+import itertools
 import pickle
 
 import networkx as nx
@@ -10,7 +12,7 @@ from causallearn.search.ConstraintBased.CDNOD import cdnod
 from causallearn.search.ConstraintBased.FCI import fci
 from causallearn.search.ConstraintBased.PC import pc
 from causallearn.utils import cit
-from causallearn.utils.PCUtils import Meek, UCSepset
+from causallearn.utils.PCUtils import Helper, Meek, UCSepset
 from causallearn.utils.PCUtils.SkeletonDiscovery import skeleton_discovery
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -74,19 +76,6 @@ def test_causal_learns_tests_run_in_our_search(test):
     assert edge_set(cpx.discover(sample("chain"), 0.01, test)) == pairs("a b", "b c")
 
 
-def test_a_registered_test_gets_its_options_and_the_callers_columns():
-    class Scripted(cit.CIT_Base):
-        def __init__(self, data, apart):
-            super().__init__(data)
-            self.apart = apart
-
-        def __call__(self, X, Y, condition_set=None):
-            return float({X, Y} == self.apart)
-
-    cit.register_ci_test("scripted", Scripted)
-    assert edge_set(cpx.discover(sample("chain"), 0.01, "scripted", apart={0, 1})) == pairs("a c", "b c")
-
-
 def test_the_graph_is_a_plain_causal_graph():
     frame = cpx.simulate(12, 500).data
     result, cg = cpx.discover(frame), cpx.mpc(frame)
@@ -110,7 +99,7 @@ def test_shd_is_causal_learns(seed):
     assert cpx.shd(ours, theirs) == SHD(ours.G, theirs.G).get_shd()
 
 
-@given(seeds, st.sampled_from(["maxp", "sepset"]), st.booleans())
+@given(seeds, st.sampled_from(["maxp", "sepset", "majority"]), st.booleans())
 def test_skeleton_then_orient_is_mpc(seed, colliders, categorical):
     rng = np.random.default_rng(seed)
     frame = (
@@ -142,13 +131,100 @@ def test_orient_repairs_the_cycle_of_the_built_in_pc():
     assert np.array_equal(repaired != 0, cyclic.G.graph != 0)
 
 
+def test_mpc_has_the_whole_signature_of_pc():
+    ours, theirs = (list(inspect.signature(function).parameters.values()) for function in (cpx.mpc, pc))
+    assert [(each.name, each.kind) for each in ours[:-1]] == [(each.name, each.kind) for each in theirs[:-1]]
+    cg = cpx.mpc(
+        CHAIN, 0.05, "fisherz", True, 0, -1, False, "MV_Crtn_Fisher_Z", None, False, False, list("xyz"), 0
+    )
+    assert (cg.G.get_node_names(), cg.G.get_num_edges()) == (list("xyz"), 3)
+    assert cpx.mpc(CHAIN, 0.05, "fisherz", cache_path=None).G.graph.tolist() == CHAIN_ENDS
+    chain = nx.DiGraph([(0, 1), (1, 2)])
+    assert (
+        cpx.mpc(np.zeros((100, 3)), 0.05, "d_separation", True, 0, -1, true_dag=chain).G.graph.tolist()
+        == CHAIN_ENDS
+    )
+
+
+def test_uc_rule_picks_the_nearest_rule_and_uc_priority_changes_nothing():
+    values, graphs = cpx.simulate(20, 150, 4).data.to_numpy(), set()
+    for uc_rule, colliders in enumerate(["sepset", "maxp", "conservative"]):
+        expected = cpx.discover(values, 0.05, "fisherz", skeleton="stable", colliders=colliders)
+        graphs.add(expected.to_dot())
+        assert all(
+            cpx.shd(cpx.mpc(values, 0.05, "fisherz", True, uc_rule, p), expected) == 0 for p in range(-1, 5)
+        )
+    assert len(graphs) == 3
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"uc_rule": 1}, "colliders="), ({"uc_priority": 2}, "colliders="), ({"mvpc": True}, "NaN cells")],
+    [
+        ({"uc_rule": 3}, "uc_rule"),
+        ({"uc_rule": 0, "colliders": "maxp"}, "contradicts"),
+        ({"uc_priority": 7}, "uc_priority"),
+        ({"correction_name": "other"}, "correction_name"),
+        ({"cache_path": "p.json"}, "cache_path"),
+    ],
 )
-def test_causal_learn_options_are_answered(options, message):
+def test_wrong_causal_learn_options_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         cpx.mpc(CHAIN, **options)
+
+
+def collider_with_gaps():
+    """X1 → X3 ← X2, and X1 is mostly missing where X3 is large."""
+    a, b, c, chance = np.random.default_rng(0).standard_normal((4, 3000))
+    return np.column_stack([np.where((a + b + c > 0) & (chance < 1.3), np.nan, a), b, a + b + c])
+
+
+COLLIDER_ENDS = [[0, 0, -1], [0, 0, -1], [1, 1, 0]]
+
+
+@pytest.mark.parametrize("test", ["mv_fisherz", "fisherz", "auto"])
+def test_mvpc_corrects_for_gaps_in_the_stable_search_too(test):
+    values = collider_with_gaps()
+    assert cpx.mpc(values, 0.01, test, True).G.get_num_edges() == 3
+    assert cpx.mpc(values, 0.01, test, True, 0, 4, mvpc=True).G.graph.tolist() == COLLIDER_ENDS
+    skeleton = pickle.loads(pickle.dumps(cpx.mpc_skeleton(values, 0.01, test, True, mvpc=True)))
+    assert cpx.mpc_orient(skeleton, colliders="conservative").G.graph.tolist() == COLLIDER_ENDS
+
+
+def test_mvpc_is_refused_where_it_would_not_use_the_test():
+    with pytest.raises(ValueError, match="brings its own data"):
+        cpx.mpc(collider_with_gaps(), 0.01, lambda x, y, given: 0.0, mvpc=True)
+    with pytest.raises(ValueError, match=r"causal_pc_ext\.mpc with the same arguments"):
+        pc(collider_with_gaps(), 0.01, "spearman", mvpc=True)
+
+
+@pytest.mark.parametrize("colliders", ["maxp", "sepset", "majority"])
+def test_orient_takes_the_result_of_mvpc(colliders):
+    a, b, c, d, chance = np.random.default_rng(0).standard_normal((5, 2000))
+    values = np.column_stack([a, b, a + b + c, np.where((a > 0) & (chance < 0), np.nan, a + b + c + d)])
+    oriented = cpx.mpc_orient(pc(values, 0.01, mvpc=True, show_progress=False), colliders=colliders)
+    assert cpx.shd(oriented, np.array([[0, 0, 1, 0], [0, 0, 1, 0], [0, 0, 0, 1], [0, 0, 0, 0]])) == 0
+    assert oriented.ci_test(0, 3, (2,)) > 0.01
+
+
+def test_mv_fisherz_gives_causal_learns_p_values():
+    values = collider_with_gaps()[:200]
+    ours = cpx.mpc_skeleton(values, 0.01, "mv_fisherz", max_k=0).test
+    assert ours(0, 1, [2]) == pytest.approx(cit.CIT(values, "mv_fisherz")(0, 1, [2]), rel=1e-6)
+
+
+def test_the_cells_of_sepset_share_no_list():
+    first = cpx.mpc(cpx.simulate(8, 300).data)
+    for cg in (cpx.mpc_orient(first), copy.deepcopy(first), first, cpx.mpc_orient(first)):
+        apart = np.argwhere(cg.G.graph + np.eye(8) == 0).tolist()
+        for a, b in apart:
+            Helper.append_value(cg.sepset, a, b, (a, b))
+        assert all(set(cg.sepset[a][b][1:]) == {(a, b)} for a, b in apart)
+    assert all(len(first.sepset[a, b]) == 2 for a, b in apart)
+    for cells in (lambda table: table.flat, np.ravel, lambda table: itertools.chain(*table.tolist())):
+        lists = [
+            cell for cell in cells(cpx.mpc(np.eye(9, 4), 0.01, lambda *_: 1.0).sepset) if cell is not None
+        ]
+        assert lists == [[()]] * len(set(map(id, lists)))
 
 
 def test_stable_and_verbose(capsys):

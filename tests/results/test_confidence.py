@@ -97,9 +97,20 @@ def test_proper_recovers_the_posterior_of_its_own_model():
     )
 
 
-def test_fdr_bound_and_roc():
+def test_the_fdr_bound_holds_and_is_nearly_reached_where_most_pairs_are_independent():
+    rng, false_shares, bounds = np.random.default_rng(0), [], []
+    for _ in range(100):
+        values = rng.standard_normal((100, 30))
+        values[:, 15:] += values[:, :15]
+        result = cpx.discover(values, 0.05, "pearson", skeleton="stable", max_k=0)
+        first, second = np.nonzero(np.triu(marks(result) | marks(result).T))
+        false_shares.append(np.mean(second != first + 15))
+        bounds.append(result.fdr_bound)
+    assert 0.9 * np.mean(bounds) < np.mean(false_shares) < np.mean(bounds) + 2 * stats.sem(false_shares)
+
+
+def test_roc():
     result = cpx.discover(TRUTH.data)
-    assert result.fdr_bound == pytest.approx(66 * result.edges.p_value.max() / len(result.edges))
     above = np.triu_indices(12, 1)
     p_values, adjacent = result.p_values.to_numpy()[above], (TRUTH.dag | TRUTH.dag.T).to_numpy()[above]
     u = stats.mannwhitneyu(p_values[~adjacent], p_values[adjacent]).statistic

@@ -1,6 +1,10 @@
+import itertools
+
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from truth import quietly
 
 import causal_pc_ext as cpx
 
@@ -45,3 +49,40 @@ def test_shd_refuses_what_it_cannot_match(result):
         cpx.shd(result, result.adjacency.rename(index={"tap": "hose"}, columns={"tap": "hose"}))
     with pytest.raises(cpx.DataError, match="pass cg"):
         cpx.shd(result, result.to_causal_graph().G.graph)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"refine": True}, {"knowledge": cpx.Knowledge([["X1", "X2", "X3"], ["X4"]], forbid_within=True)}],
+)
+def test_sepsets_are_those_of_explain(options):
+    frame = cpx.simulate(12, 300, 4).data.assign(twice=lambda frame: 2 * frame.X5, flat=1.0)
+    if "refine" not in options:
+        frame = frame.mask(np.random.default_rng(0).random(frame.shape) < 0.05)
+    with quietly():
+        result = cpx.discover(frame, **options)
+    explained = [result.explain(a, b) for a, b in itertools.combinations(result.names, 2)]
+    expected = [why for why in explained if why.edge is None and why.separating_set is not None]
+    assert result.sepsets[["x", "y", "separating_set", "rows"]].to_numpy().tolist() == [
+        [why.a, why.b, why.separating_set, len(frame[[why.a, why.b, *why.separating_set]].dropna())]
+        for why in expected
+    ]
+    assert np.allclose(
+        result.sepsets.p_value,
+        [why.p_value if why.p_value > 0.01 else np.nan for why in expected],
+        equal_nan=True,
+    )
+
+
+def test_shd_takes_a_table_of_edges():
+    truth = cpx.simulate(12, 500, 1.5)
+    result = cpx.discover(truth.data)
+    assert (result.adjacency | result.adjacency.T).sum().min() == 0  # so the table leaves a variable out
+    assert not result.edges.directed.all()
+    assert cpx.shd(result.edges, truth) == cpx.shd(truth, result.edges) == cpx.shd(result, truth)
+    assert cpx.shd(result.edges, result.edges[2:]) == 2
+    two = pd.DataFrame({"Effect": ["b", "b"], "Cause": ["a", "c"]})
+    assert cpx.shd(two, nx.DiGraph([("a", "b"), ("c", "b")])) == 0
+    for other, message in ((truth, "Only one of the graphs has 'a'"), (np.eye(3), "matched by name")):
+        with pytest.raises(cpx.DataError, match=message):
+            cpx.shd(two, other)

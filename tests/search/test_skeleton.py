@@ -105,8 +105,9 @@ def test_a_star_of_two_hundred_is_searched_in_full():
     assert edge_set(result) == pairs(*(f"X1 X{leaf}" for leaf in range(2, 202)))
 
 
-@pytest.mark.parametrize(("name", "papers"), [("alarm", 60), ("hailfinder", 38)])
-def test_table_1_with_one_result_over_column_orders(name, papers):
+@pytest.mark.parametrize(("name", "most"), [("alarm", 14), ("hailfinder", 25)])
+def test_table_1_with_one_result_over_column_orders(name, most):
+    """The paper has 60 and 38."""
     frame, truth = network(name)
     frame, rng = frame.astype("category"), np.random.default_rng(0)
     with quietly():
@@ -114,7 +115,7 @@ def test_table_1_with_one_result_over_column_orders(name, papers):
             cpx.discover(frame[rng.permutation(frame.columns)], 0.01, "g2", colliders="sepset")
             for _ in range(30)
         ]
-    assert cpx.shd(results[0], truth) <= papers
+    assert cpx.shd(results[0], truth) <= most
     assert all(cpx.shd(result, results[0]) == 0 for result in results)
 
 

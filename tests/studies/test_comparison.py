@@ -1,8 +1,10 @@
 import time
 
+import networkx as nx
 import numpy as np
 import pytest
 from causallearn.search.ConstraintBased.PC import pc
+from causallearn.utils.cit import CIT
 from matplotlib.figure import Figure
 from truth import sample
 
@@ -59,3 +61,69 @@ def test_a_slow_method_times_out_and_the_next_still_runs():
     )
     assert list(table.status) == ["timed out", "ok"]
     assert " timed out" in [text.get_text() for text in table.plot(Figure())[0].texts]
+
+
+def test_what_counts_in_positions_follows_shuffled_columns():
+    truth = cpx.simulate(6, 2000, 2, random_state=3)
+    frame, arcs = (
+        truth.data.assign(X1=truth.data.X1 > 0),
+        nx.from_numpy_array(truth.dag.to_numpy(), create_using=nx.DiGraph),
+    )
+    methods = {
+        "function": {"indep_test": CIT(truth.data.to_numpy())},
+        "types": {"types": ["binary", *["continuous"] * 5]},
+        "names": {"node_names": list("abcdef"), "knowledge": cpx.Knowledge(required=[("a", "b")])},
+        "matrix": {"indep_test": "correlation", "matrix": truth.data.corr().to_numpy()},
+        "oracle": {"algorithm": "causal-learn", "indep_test": "d_separation", "true_dag": arcs},
+        "array in": lambda frame: cpx.mpc(frame.to_numpy(dtype=float)),
+        "unnamed result": lambda frame: cpx.discover(frame.to_numpy(dtype=float)),
+        "by name": lambda frame: truth.cpdag,
+        "numbers out": lambda frame: nx.relabel_nodes(
+            cpx.discover(frame[::-1].iloc[:, ::-1]).to_networkx(), frame.columns.get_loc
+        ),
+    }
+    table = cpx.compare(frame, methods, n_orders=3, time_limit=None)
+    assert table[["status", "order_shd"]].to_numpy().tolist() == [["ok", 0]] * len(methods)
+    assert table.n_edges.min() > 3
+
+
+def test_a_failure_on_shuffled_columns_is_not_ok():
+    def by_luck(frame):
+        assert list(frame.columns) == list("abc"), "wrong order"
+        return np.zeros((3, 3))
+
+    table = cpx.compare(
+        sample("chain"),
+        {"lucky": by_luck, "renamed": lambda frame: nx.DiGraph(["pq", "qr"])},
+        time_limit=None,
+    )
+    assert table.status[0].startswith("failed: on shuffled columns, wrong order")
+    assert table.status[1].startswith("failed: Only one of the graphs has")
+
+
+@pytest.mark.parametrize(
+    ("method", "message"),
+    [
+        ({"indep_test": lambda x, y, given: 0.5}, "answers for one table"),
+        ({"algorithm": "causallearn"}, "nearest is 'causal-learn'"),
+        ({"algorithm": "causal-learn", "refine": True}, "Unknown option.*'refine'"),
+    ],
+)
+def test_what_would_be_run_wrongly_is_refused(method, message):
+    with pytest.raises(ValueError, match=message):
+        cpx.compare(methods={"m": method}, grid=[{"n_variables": 4}], time_limit=None)
+
+
+def test_knowledge_and_max_k_go_to_every_method_that_takes_them():
+    methods = {
+        "theirs": "causal-learn",
+        "ours": "auto",
+        "function": lambda frame, knowledge=None, max_k=None: cpx.discover(
+            frame, knowledge=knowledge, max_k=max_k
+        ),
+        "plain function": lambda frame: cpx.discover(frame),
+    }
+    options = {"truth": nx.DiGraph(["ab", "bc"]), "time_limit": None}
+    known = cpx.compare(sample("chain"), methods, knowledge=cpx.Knowledge([["a"], ["b"]]), **options)
+    assert known.shd.tolist() == [0, 0, 0, 2]
+    assert cpx.compare(sample("chain"), methods, max_k=0, **options).n_edges.tolist() == [3, 3, 3, 2]

@@ -75,3 +75,11 @@ def test_realistic_effects(kind, straight):
         fits = [design @ np.linalg.lstsq(design, values[child])[0] for design in (line, curve)]
         misfits.append(np.var(fits[1] - fits[0]))
     assert (max(misfits) < 0.005) == straight
+
+
+def test_the_rows_of_given_weights_are_matched_by_name():
+    weights = cpx.simulate(6, 5).weights
+    assert cpx.simulate(graph=weights[::-1]).weights.equals(weights)
+    assert cpx.simulate(graph=weights.reset_index(drop=True)).weights.equals(weights)
+    with pytest.raises(cpx.DataError, match="with the same names"):
+        cpx.simulate(graph=weights.rename(index={"X1": "other"}))

@@ -156,3 +156,24 @@ def test_mild_ties_change_little():
     assert np.allclose(
         cpx.vine_correlation(data.round(1)).matrix, cpx.vine_correlation(data).matrix, atol=0.01
     )
+
+
+@pytest.mark.parametrize("independent", [False, True])
+def test_the_vine_knows_its_rows_and_likelihood(independent):
+    data = cpx.simulate(4, 300, 0 if independent else 3, random_state=1).data
+    fit = cpx.vine_correlation(data)
+    uniforms = data.rank().to_numpy() / 301
+    assert (fit.pairs.family == "independence").all() == independent
+    assert (fit.vine.loglik(), fit.vine.aic()) == pytest.approx(
+        (fit.vine.loglik(uniforms), fit.vine.aic(uniforms))
+    )
+    assert cpx.shd(cpx.vine_pc(fit.vine), cpx.vine_pc(data)) == 0
+
+
+@pytest.mark.parametrize("fit", [cpx.vine_correlation, cpx.vine_pc])
+def test_the_fit_obeys_n_jobs(fit, monkeypatch):
+    sizes, pool = [], selection.ThreadPoolExecutor
+    monkeypatch.setattr(selection, "ThreadPoolExecutor", lambda size: sizes.append(size) or pool(size))
+    for options in ({}, {"n_jobs": 3}):
+        fit(cpx.simulate(4, 100).data, truncate=1, **options)
+    assert sizes == [1, 3]

@@ -23,7 +23,9 @@ def vine(
     ranks = setup.table
     if len(ranks) == 1:
         return CorrelationTest(np.eye(1), ranks.n_rows)
-    fitted = fit_vine(ranks, np.arange(1, len(ranks) + 1), structure, truncate, families, pretest)
+    fitted = fit_vine(
+        ranks, np.arange(1, len(ranks) + 1), structure, truncate, families, pretest, setup.n_jobs
+    )
     return CorrelationTest(implied_matrix(fitted), ranks.n_rows)
 
 

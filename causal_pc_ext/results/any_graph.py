@@ -1,0 +1,91 @@
+"""A graph in any of the forms that users have, as a matrix of marks."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from ..errors import DataError, listing
+from ..graph.marks import marks_of
+from ..plugin.graphs import is_causal_learns, read_graph
+
+_ENDS = (("source", "target"), ("cause", "effect"), ("from", "to"))
+
+
+class NamedMarks(NamedTuple):
+    names: list[Hashable] | None
+    marks: np.ndarray
+    names_all: bool = True  # a table of edges leaves out the variables that have none
+
+    def among(self, names: Sequence[Hashable]) -> np.ndarray:
+        """The marks in the order of these names, or as they are if the graph has none."""
+        if self.names is None:
+            if len(self.marks) != len(names):
+                raise DataError(
+                    f"The graphs have {len(names)} and {len(self.marks)} variables. Compare like with like."
+                )
+            return self.marks
+        own, wanted = pd.Index(map(str, self.names)), pd.Index(map(str, names))
+        if len(unmatched := own.symmetric_difference(wanted) if self.names_all else own.difference(wanted)):
+            raise DataError(f"Only one of the graphs has {listing(unmatched)}. Give both the same names.")
+        order = own.get_indexer(wanted)  # -1, for a variable with no edges, is the padding
+        return np.pad(self.marks, (0, 1))[np.ix_(order, order)]
+
+
+def read_marks(graph: Any) -> NamedMarks:
+    if is_causal_learns(graph):
+        return NamedMarks(*read_graph(graph))
+    if isinstance(graph, nx.Graph):
+        graph = nx.to_pandas_adjacency(graph, weight=None)
+    elif not isinstance(graph, pd.DataFrame):
+        graph = getattr(graph, "adjacency", getattr(graph, "cpdag", graph))
+    names = None
+    if isinstance(graph, pd.DataFrame):
+        if len(graph) == graph.shape[1] and set(graph.index) == set(graph.columns):
+            graph, names = graph.loc[graph.columns], list(graph.columns)
+        elif (edges := _from_edge_table(graph)) is not None:
+            return edges
+    matrix = np.asarray(graph)
+    if matrix.ndim != 2 or len(matrix) != matrix.shape[1] or not np.isin(matrix, (0, 1)).all():
+        raise DataError(
+            "Expected a graph, a table of edges with the columns source and target, or a square matrix of 0 and 1. "
+            "For causal-learn's result pass cg, not cg.G.graph; for weights pass weights != 0."
+        )
+    return NamedMarks(names, marks_of(matrix.astype(bool)))
+
+
+def _from_edge_table(table: pd.DataFrame) -> NamedMarks | None:
+    """A row is an arrow, unless its `directed` is false or the reverse is listed too."""
+    by_spelling = {str(name).strip().casefold(): name for name in table.columns}
+    ends = next(([by_spelling[end] for end in pair] for pair in _ENDS if set(pair) <= set(by_spelling)), None)
+    if ends is None and table.shape[1] == 2 and not table.isin([0, 1]).all(axis=None):
+        ends = list(table.columns)
+    if ends is None:
+        return None
+    directed = table[by_spelling["directed"]] if "directed" in by_spelling else pd.Series(True, table.index)
+    codes, names = pd.factorize(table[ends].to_numpy().ravel())
+    tail, head = codes.reshape(-1, 2).T
+    if (codes < 0).any() or (tail == head).any() or not directed.isin([0, 1]).all():
+        raise DataError(
+            f"Each edge needs two different names in {listing(ends)}, and True or False if there is a column "
+            "'directed'. Correct or drop the other rows."
+        )
+    arcs, is_line = np.zeros((len(names), len(names)), dtype=bool), ~directed.to_numpy(dtype=bool)
+    arcs[tail, head] = arcs[head[is_line], tail[is_line]] = True
+    return NamedMarks(names.tolist(), marks_of(arcs), names_all=False)
+
+
+def aligned_marks(first: Any, second: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Of two graphs, in the order of the first that names all its variables."""
+    graphs = read_marks(first), read_marks(second)
+    if any(graph.names is None for graph in graphs):
+        if not all(graph.names_all for graph in graphs):
+            raise DataError(
+                "A table of edges is matched by name. Give the other graph names, as in a DataFrame."
+            )
+        return graphs[0].marks, graphs[1]._replace(names=None).among(range(len(graphs[0].marks)))
+    either = dict.fromkeys(str(name) for graph in graphs for name in graph.names or ())
+    names = next((graph.names or [] for graph in graphs if graph.names_all), list(either))
+    return graphs[0].among(names), graphs[1].among(names)
