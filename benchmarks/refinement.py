@@ -1,39 +1,139 @@
-"""Refinement beside score-based peers, and resampling. Needs andrey-core, and R with bnlearn."""
+"""Refinement beside score-based peers, and resampling. Needs andrey-core, flopsearch, and R with bnlearn."""
 
 import time
 
 import numpy as np
 import pandas as pd
-from common import GRID, NETWORKS, andrey_graph, array, main, network, public, r_numbers, seconds, true_graph
+from common import GRID, NETWORKS, andrey_graph, array, for_andrey, main, network, r_numbers, seconds
 
 import causal_pc_ext as cpx
+from causal_pc_ext.studies.realistic import FAMILIES
 
 
 def refined(data, test="auto"):
     return cpx.discover(data, 0.01, test, refine=True, show_progress=False)
 
 
-def gaussian_grid():
-    refined(cpx.simulate().data)
-    for size in GRID:
-        truths = [cpx.simulate(*size, random_state=700 + seed) for seed in range(5 if size[0] < 300 else 2)]
-        row, took = {"p / n / neighbours": " / ".join(map(str, size))}, {}
-        for label, learn in {
-            "Andrey PC": andrey_graph,
-            "XGES": lambda values: andrey_graph(values, "xges"),
-            "BOSS": lambda values: andrey_graph(values, "boss"),
-            "refined": refined,
-        }.items():
-            started = time.perf_counter()
-            skip = label == "BOSS" and size[0] > 100
-            row[label] = (
-                "" if skip else float(np.mean([cpx.shd(learn(array(truth.data)), truth) for truth in truths]))
-            )
-            took[label] = (time.perf_counter() - started) / len(truths)
-        yield row | {
-            "refined, s": took["refined"],
-            "XGES time ratio (target 5)": took["XGES"] / took["refined"],
+GAUSSIAN = {
+    "50 / 3 / 1000": ((50, 1000, 3), {}),
+    "50 / 5 / 1000": ((50, 1000, 5), {}),
+    "50 / 8 / 1500, standardised": ((50, 1500, 8), {"standardise": True}),
+    "100 / 3 / 500": ((100, 500, 3), {}),
+    "30 / 12 / 2000": ((30, 2000, 12), {}),
+    "hubs, 80 / 2 / 2000": ((80, 2000, 2), {"graph": "hubs"}),
+    "hubs, 80 / 3 / 2000": ((80, 2000, 3), {"graph": "hubs"}),
+    "20 / 3 / 200": ((20, 200, 3), {}),
+}
+SEEDS = range(900, 912)
+
+
+def gaussian_truths(family):
+    size, options = GAUSSIAN[family]
+    return [cpx.simulate(*size, random_state=seed, **options) for seed in SEEDS]
+
+
+def plain(data):
+    return cpx.discover(data, show_progress=False)
+
+
+def flop(frame):
+    import flopsearch
+
+    return flopsearch.flop(array((frame - frame.mean()) / frame.std()), 2.0, restarts=20) > 0
+
+
+def errors_and_seconds(learn, truths):
+    learn(truths[0].data)
+    started = time.perf_counter()
+    graphs = [learn(truth.data) for truth in truths]
+    took = (time.perf_counter() - started) / len(truths)
+    return sum(map(cpx.shd, graphs, truths)), took
+
+
+def beside_flop():
+    """Targets, in total: 0.85 of its errors, and twice its speed."""
+    refined(cpx.simulate(kind="clinic").data)  # a Gaussian table can look curved by chance
+    rows = {
+        family: np.ravel([errors_and_seconds(learn, gaussian_truths(family)) for learn in (flop, refined)])
+        for family in GAUSSIAN
+    }
+    for family, (theirs, their_time, ours, our_time) in (rows | {"all": sum(rows.values())}).items():
+        yield {
+            "p / neighbours / n": family,
+            "FLOP's SHD": int(theirs),
+            "ours": int(ours),
+            "ratio": float(ours / theirs),
+            "our seconds": float(our_time),
+            "times as fast": float(their_time / our_time),
         }
+
+
+def realistic():
+    """Targets: a mean ratio of 0.3 to Andrey, and at most 1.2 to our plain search."""
+
+    def andrey(frame):
+        values, options = for_andrey(frame)
+        return andrey_graph(values, max_depth=4, **options)
+
+    for kind in FAMILIES:
+        row, totals = {"family": f"`{kind}`"}, np.zeros(2)
+        for n_rows in (1000, 10_000):
+            truths = [cpx.simulate(20, n_rows, kind=kind, random_state=seed) for seed in SEEDS]
+            peer, before, after = (errors_and_seconds(learn, truths)[0] for learn in (andrey, plain, refined))
+            row |= {f"plain, n = {n_rows:,}": before, f"refined, n = {n_rows:,}": after}
+            totals += after, peer
+        yield row | {"refined over Andrey's PC": float(totals[0] / totals[1])}
+
+
+def gaps():
+    """Target: half of the errors of the plain search."""
+    for family in GAUSSIAN:
+        rng = np.random.default_rng(0)
+        truths = [
+            cpx.Simulation(truth.data.mask(rng.random(truth.data.shape) < 0.1), truth.weights)
+            for truth in gaussian_truths(family)
+        ]
+        (before, _), (after, took) = (errors_and_seconds(learn, truths) for learn in (plain, refined))
+        yield {
+            "p / neighbours / n": family,
+            "plain": before,
+            "refined": after,
+            "ratio": after / before,
+            "seconds": took,
+        }
+
+
+def calibration():
+    realistic_truths = [
+        cpx.simulate(20, n_rows, kind=kind, random_state=seed)
+        for kind in FAMILIES
+        for n_rows in (300, 1000, 10_000)
+        for seed in SEEDS
+    ]
+    groups = {
+        "Gaussian": [truth for family in GAUSSIAN for truth in gaussian_truths(family)],
+        "realistic": realistic_truths,
+    }
+    tables = {}
+    for label, truths in groups.items():
+        parts = [
+            np.array([refined(truth.data).confidence, truth.dag | truth.dag.T])[
+                :, *np.triu_indices(len(truth.dag), 1)
+            ]
+            for truth in truths
+        ]
+        stated, true = np.concatenate(parts, axis=1)
+        tables[label] = pd.Series(true).groupby(
+            pd.cut(stated, [0, 0.05, 0.2, 0.4, 0.6, 0.8, 0.95, 1], include_lowest=True)
+        )
+    for band in tables["Gaussian"].size().index:
+        row = {"stated probability": f"{max(band.left, 0):g} to {band.right:g}"}
+        for label, pairs in tables.items():
+            row |= {
+                f"{label}: pairs": int(pairs.size()[band]),
+                f"{label}: true edges": f"{pairs.mean()[band]:.1%}",
+            }
+        yield row
 
 
 def families():
@@ -55,14 +155,14 @@ def families():
             cpx.simulate(*size, random_state=500 + seed, **options) for size in sizes for seed in range(5)
         ]
         peer = sum(cpx.shd(andrey_graph(array(truth.data), **peer_options), truth) for truth in truths)
-        plain = sum(cpx.shd(cpx.discover(truth.data, show_progress=False), truth) for truth in truths)
+        default = sum(cpx.shd(plain(truth.data), truth) for truth in truths)
         ours = sum(cpx.shd(refined(truth.data), truth) for truth in truths)
         plain_target = "" if "kind" in options else 0.75 if label == "the grid" else 0.8
         yield {
             "family": label,
             "Andrey PC": peer,
-            "default": plain,
-            "ratio": plain / peer,
+            "default": default,
+            "ratio": default / peer,
             "target": plain_target,
             "refined": ours,
             "its ratio": ours / peer,
@@ -101,22 +201,6 @@ def networks():
         }
 
 
-def sachs():
-    frame = pd.read_csv(public("sachs.tsv"), sep="\t")
-    truth = true_graph("sachs", frame.columns).to_numpy()
-    for test, refine in [("normal_scores", False), ("normal_scores", True)]:
-        result = cpx.discover(frame, 0.01, test, refine=refine, show_progress=False)
-        found = result.adjacency.to_numpy()
-        right = int(((found | found.T) & (truth | truth.T)).sum()) // 2
-        yield {
-            "test": f"`{result.test}`",
-            "refine": refine,
-            "edges": len(result.edges),
-            "of the 20 true": right,
-            "SHD": cpx.shd(found, truth),
-        }
-
-
 def resampling():
     truths, rng = [cpx.simulate(100, 1000, random_state=seed) for seed in range(3)], np.random.default_rng(0)
     values = array(truths[0].data)
@@ -145,4 +229,4 @@ def resampling():
 
 
 if __name__ == "__main__":
-    main(gaussian_grid, families, large, networks, sachs, resampling)
+    main(beside_flop, realistic, gaps, calibration, families, large, networks, resampling)

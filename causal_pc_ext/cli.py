@@ -196,7 +196,7 @@ def _discover(options: argparse.Namespace) -> None:
         whole = result.discovery
     for path in filter(None, [*options.output, options.plot]):
         result.save(path)
-    print(whole.summary(most_edges=0))
+    print(re.sub(r" \(see \..*\)", "", whole.summary(most_edges=0)))  # those are the names in Python
     categorical = [f"{name} ({kind})" for name, kind in whole.types.items() if kind != "continuous"]
     if 0 < len(categorical) < len(whole.types):
         print("Not continuous:", ", ".join(categorical))
@@ -224,7 +224,7 @@ def _compare(options: argparse.Namespace) -> None:
         shared = {name: value for name, value in shared.items() if value not in (3.0, "gaussian")}
         grid = [{"n_variables": p, "n_samples": n, **shared} for p in options.variables for n in options.rows]
     if options.truth:
-        truth = _edge_table(options.truth)
+        truth = _edge_table(options.truth, options.header)
     limits = {
         "repeats": options.repeats,
         "time_limit": options.time_limit,
@@ -279,8 +279,8 @@ def _read(options: argparse.Namespace) -> pd.DataFrame | Correlation:
     )
 
 
-def _edge_table(path: str) -> pd.DataFrame:
-    table = read_file(path)
+def _edge_table(path: str, header: bool | None) -> pd.DataFrame:
+    table = read_file(path, header=header)
     if isinstance(table, Correlation):
         raise DataError(f"{path} is a matrix. --truth takes a table with the columns cause and effect.")
     return table if "directed" in table else table.iloc[:, :2].set_axis(["source", "target"], axis=1)

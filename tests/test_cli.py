@@ -123,3 +123,11 @@ def test_kernels_compile_in_memory_where_no_folder_is_writable():
         "print(mid_ranks(np.array([[3.0, 1.0, 2.0]])))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[[3. 1. 2.]]\n"
+
+
+def test_its_own_edge_file_serves_as_the_truth(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sample("chain").to_csv("t.csv", index=False)
+    assert main(["discover", "t.csv", "-o", "edges.csv"]) == 0
+    assert main(["compare", "t.csv", "--truth", "edges.csv", "-o", "table.csv"]) == 0
+    assert pd.read_csv("table.csv").shd.tolist() == [0, 0]

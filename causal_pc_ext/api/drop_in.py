@@ -15,7 +15,7 @@ from ..graph.pdag import true_pairs
 from ..interrupts import interruptible
 from ..orient.phase import Colliders, orient_skeleton
 from ..plugin.foreign import family_of_graph
-from ..plugin.graphs import CausalGraph, read_graph, to_causal_graph
+from ..plugin.graphs import CausalGraph, read_graph
 from ..plugin.registry import PluginTest
 from ..results.record import Record
 from ..results.sepsets import causal_graph
@@ -212,8 +212,8 @@ def mpc_orient(
 
     Parameters
     ----------
-    alpha : float, optional
-        For the rules that vote, and for forbidden pairs. By default that of our own run, or else `pc`'s 0.05.
+    alpha, max_k : optional
+        By default those of our own run, or else `pc`'s defaults. The rules that vote need alpha.
 
     Returns
     -------
@@ -239,12 +239,12 @@ def mpc_orient(
             f"colliders={colliders!r} needs cg.test. Set it with cg.set_ind_test, or pass colliders='sepset'."
         )
     names, marks = read_graph(cg)
-    problem = _problem_of(cg, names)
+    problem, ours = _problem_of(cg, names), cg.test if isinstance(cg.test, PluginTest) else None
     options = Options(
         (problem.setup.alpha or _USUAL_ALPHA) if alpha is None else alpha,
         colliders=colliders,
         knowledge=background_knowledge,
-        max_k=max_k,
+        max_k=ours.max_k if ours and max_k is None else max_k,
         n_jobs=n_jobs,
         show_progress=show_progress,
     )
@@ -254,15 +254,13 @@ def mpc_orient(
         problem.nodes,
     )
     adjacent = nodes.to_nodes(marks != NO_EDGE)
-    repairs = cg.test.repairs if isinstance(cg.test, PluginTest) else Repairs({}, {})
+    repairs = ours.repairs if ours else Repairs({}, {})
     skeleton = adopt_skeleton(adjacent, _recorded_sets(cg.sepset, adjacent, nodes), repairs, plan, runner)
     graph = MarkedGraph.of(orient_skeleton(skeleton, colliders, plan, runner, nodes).graph)
-    oriented = to_causal_graph(names, graph.renumbered(nodes.column_of), _copy_cells(cg.sepset), cg.test)
+    oriented = causal_graph(Record(problem, plan, skeleton), graph)
+    oriented.test = cg.test
     oriented.nx_skel, oriented.prt_m = cg.nx_skel.copy(), copy.deepcopy(cg.prt_m)  # mvpc's test reads them
     return oriented
-
-
-_copy_cells = np.frompyfunc(copy.copy, 1, 1)
 
 
 def _problem_of(cg: CausalGraph, names: Sequence[Hashable]) -> Problem:

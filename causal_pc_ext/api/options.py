@@ -77,7 +77,7 @@ class Options:
         )
         if self.correct_gaps and problem.family.may_ignore_data and problem.searched.missing.any():
             raise ValueError(
-                f"mvpc=True runs the test on completed tables, and {problem.family.name!r} brings its own data. "
+                f"mvpc=True runs the test on completed tables, and it cannot build {problem.family.name!r} on them. "
                 "Leave mvpc out, or name one of our tests or causal-learn's."
             )
         return problem

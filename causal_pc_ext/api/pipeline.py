@@ -8,9 +8,8 @@ from ..ci.problem import Problem
 from ..errors import listing, warn
 from ..interrupts import interruptible
 from ..knowledge.constraints import Constraints
-from ..orient.phase import Colliders, orient_as_dag, orient_skeleton
-from ..refine.orders import refine_graph
-from ..refine.scores import score_of
+from ..orient.phase import Colliders, orient_skeleton
+from ..refine.phase import check_refinable, refine_graph
 from ..results.discovery import Discovery
 from ..results.record import Record
 from ..screening.nodes import NodeMap
@@ -117,16 +116,15 @@ def learn_from(
     problem: Problem, constraints: Constraints | None, options: Options, started: float
 ) -> Discovery:
     plan, runner, nodes = options.plan(problem, constraints), options.runner(problem), problem.nodes
-    score = score_of(problem, options.alpha) if options.refine else None  # now, so that a refusal is quick
+    if options.refine:
+        check_refinable(problem, plan)  # now, so that a refusal is quick
     skeleton = find_skeleton(problem, plan, runner, options.correct_gaps)
-    orientation = unrefined = orient_skeleton(skeleton, options.colliders, plan, runner, nodes)
+    orientation = orient_skeleton(skeleton, options.colliders, plan, runner, nodes)
     refinement = None
     if options.refine and plan.n_nodes > 1:
-        start = unrefined.graph.arcs[: plan.n_nodes, : plan.n_nodes].copy()
-        refinement = refine_graph(score, start, plan.constraints, options.random_state)
-        orientation = orient_as_dag(refinement.dag, skeleton.links, nodes, plan.constraints)
+        refinement = refine_graph(problem, plan, skeleton, orientation, options.show_progress)
     record = Record(problem, plan, skeleton, refinement)
-    return Discovery(record, orientation, unrefined, runner.n_tests, time.perf_counter() - started)
+    return Discovery(record, orientation, runner.n_tests, time.perf_counter() - started)
 
 
 def find_skeleton(problem: Problem, plan: Plan, runner: Runner, correct_gaps: bool = False) -> Skeleton:

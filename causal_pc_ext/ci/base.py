@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..graph.pdag import Pdag
 from ..jit import Dispatch, kernel
 from .treatment import Treatment
 
@@ -39,9 +40,13 @@ class IndependenceTest(ABC):
         """A Boolean matrix that covers at least the pairs that are marginally dependent."""
         return np.ones((n_columns, n_columns), dtype=bool)
 
-    def score(self, level: float) -> Any:
-        """The state of a `local_score` in which an edge pays at about this significance, or None if there is none."""
+    def score(self, graph: Pdag, related: np.ndarray) -> Any:
+        """The state of a `local_score`, or None. `graph` is PC's skeleton, and `related` marks exact relations."""
         return None
+
+    def outruns(self, score: Any, dag: np.ndarray) -> np.ndarray:
+        """The arcs of PC's DAG that this test can judge, and its score cannot."""
+        return np.zeros_like(dag)
 
 
 class CompiledTest(IndependenceTest):

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import unknown
 from ..table.table import Table
-from ..table.types import Reads
+from ..table.types import Reads, Types
 from .base import IndependenceTest
 
 
@@ -19,6 +19,7 @@ class Setup(NamedTuple):
     alpha: float | None  # None inside causal-learn, which never tells a test its alpha
     seed: int
     n_jobs: int | None
+    types: Types  # as the caller declared them
 
 
 class Family(NamedTuple):

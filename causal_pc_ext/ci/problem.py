@@ -107,7 +107,7 @@ def prepare(
     family.check_options(options, other_options)
 
     assert family.build is not None
-    setup = Setup(screened.table, table, nodes.column_of[: nodes.n_searched], alpha, seed, n_jobs)
+    setup = Setup(screened.table, table, nodes.column_of[: nodes.n_searched], alpha, seed, n_jobs, types)
     if nodes.n_searched == 0:
         test: IndependenceTest = CorrelationTest(np.empty((0, 0)), table.n_rows)
     else:

@@ -93,7 +93,8 @@ def cpdag_of(dag: np.ndarray, forbidden: np.ndarray | None = None) -> np.ndarray
     graph = pdag(np.array(dag, dtype=bool, order="C"))
     keep_colliders_only(graph, unshielded_triples(graph))
     if forbidden is not None:
-        graph.arcs[forbidden & dag.T] = False
+        a, b = np.concatenate((graph.edges, graph.edges[:, ::-1])).T
+        graph.arcs[a, b] &= dag[a, b] | ~forbidden[a, b]
     apply_meek(graph, rule_4=forbidden is not None)
     return graph.arcs
 

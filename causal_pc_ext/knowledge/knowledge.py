@@ -61,7 +61,7 @@ class Knowledge:
         self.constraints(self._mentioned())
 
     def _mentioned(self) -> list[str]:
-        return list(dict.fromkeys(map(str, itertools.chain(*self.tiers, *self.required, *self.forbidden))))
+        return list(dict.fromkeys(map(_text, itertools.chain(*self.tiers, *self.required, *self.forbidden))))
 
     def __repr__(self) -> str:
         return f"Knowledge(tiers={self.tiers}, required={self.required}, forbidden={self.forbidden})"
@@ -73,13 +73,13 @@ class Knowledge:
 
     def constraints(self, names: Sequence[Hashable], dropped: Collection[Hashable] = ()) -> Constraints:
         """The knowledge as matrices over these variables. What it says of others is left out."""
-        mentioned, present = self._mentioned(), list(map(str, names))
+        mentioned, present = self._mentioned(), list(map(_text, names))
         absent = sorted(set(mentioned) - set(present))
         _check_absent([name for name in absent if name not in map(str, dropped)], mentioned, present)
         positions = {name: position for position, name in enumerate(present + absent)}
 
         def position(name: Hashable) -> int:
-            return positions[str(name)]
+            return positions[_text(name)]
 
         tier_of = np.full(len(positions), np.nan)
         for number, tier in enumerate(self.tiers):
@@ -102,6 +102,11 @@ class Knowledge:
             raise DataError(f"The required arrows form a cycle through {listing(cycle)}. Remove one of them.")
         own = np.s_[: len(names), : len(names)]
         return Constraints(required[own], (forbidden | required.T)[own])
+
+
+def _text(name: Hashable) -> str:
+    """Names are matched by their text. A tuple's own would show whether its numbers are NumPy's."""
+    return f"({', '.join(map(_text, name))})" if isinstance(name, tuple) else str(name)
 
 
 def _check_absent(absent: list[str], mentioned: list[str], present: list[str]) -> None:

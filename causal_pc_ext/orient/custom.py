@@ -13,9 +13,10 @@ from ..screening.relations import determines
 from ..search.plan import Plan
 from ..search.runner import Runner
 from ..search.skeleton import Skeleton
+from ..seeding import seeded
 from .rules import Rule, candidate_depths
 
-_STRONGEST = 1e30  # evidence must stay finite in single precision
+_WEAKEST, _STRONGEST = 1e-30, 1e30  # evidence must keep its sign, and stay finite, in single precision
 
 
 class Triple:
@@ -63,9 +64,11 @@ class Triple:
         ]
         return list(map(self._named, dict.fromkeys([*sets, self._recorded] if is_cut_short else sets)))
 
-    def p_value(self, given: Iterable[Hashable] | str = ()) -> float:
-        """The p-value of the ends' independence given these variables, or 0 if it cannot be computed."""
-        members = set(map(self._nodes.node, [given] if isinstance(given, str) else given))
+    def p_value(self, given: Any = None) -> float:
+        """The p-value of the ends' independence given one name or several, or 0 if it cannot be computed."""
+        several = isinstance(given, Iterable) and not isinstance(given, str)
+        nodes = map(self._nodes.node, given if several else [] if given is None else [given])
+        members = {self._nodes.original_of.get(node, node) for node in nodes}
         if not members.isdisjoint(self._pair):
             raise ValueError(f"Cannot test {self.ends[0]!r} and {self.ends[1]!r} given one of themselves.")
         searched = tuple(sorted([node for node in members if node < self._nodes.n_searched]))
@@ -82,10 +85,12 @@ class Triple:
         return tuple(map(self._nodes.names.__getitem__, nodes))
 
 
-def custom_rule(function: Callable[[Triple], float], nodes: NodeMap) -> Rule:
+def custom_rule(function: Callable[[Triple], float], nodes: NodeMap, seed: int) -> Rule:
     def weigh(triples: np.ndarray, skeleton: Skeleton, plan: Plan, runner: Runner) -> np.ndarray:
         asked = (Triple(x, y, middle, skeleton, plan, runner, nodes) for x, y, middle in triples.tolist())
-        return np.clip([_as_evidence(function(triple), triple) for triple in asked], -_STRONGEST, _STRONGEST)
+        with seeded(seed):
+            evidence = np.array([_as_evidence(function(triple), triple) for triple in asked])
+        return np.sign(evidence) * np.clip(np.abs(evidence), _WEAKEST, _STRONGEST)
 
     return Rule(weigh)
 

@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..graph.pdag import pdag, true_pairs
-from ..graph.triples import are_colliders, unshielded_triples
+from ..graph.pdag import pdag
+from ..graph.triples import unshielded_triples
 from ..knowledge.constraints import Constraints
 from ..screening.nodes import NodeMap
 from ..search.plan import Plan
@@ -23,7 +23,7 @@ Colliders: TypeAlias = str | Callable[[Triple], float]
 def orient_skeleton(
     skeleton: Skeleton, colliders: Colliders, plan: Plan, runner: Runner, nodes: NodeMap
 ) -> Orientation:
-    rule = RULES[colliders] if isinstance(colliders, str) else custom_rule(colliders, nodes)
+    rule = RULES[colliders] if isinstance(colliders, str) else custom_rule(colliders, nodes, plan.seed)
 
     def weigh(triples: np.ndarray) -> np.ndarray:
         x, y, middle = triples.T
@@ -41,12 +41,21 @@ def orient_skeleton(
     return orient_edges(skeleton.all_edges, weigh, nodes, plan.constraints, rule.ends_in_cpdag)
 
 
-def orient_as_dag(
-    dag: np.ndarray, links: np.ndarray, nodes: NodeMap, constraints: Constraints | None
+def orient_by_frequency(
+    edges: np.ndarray,
+    arrows: np.ndarray,
+    present: np.ndarray,
+    nodes: NodeMap,
+    constraints: Constraints | None,
 ) -> Orientation:
-    """The class of a DAG among the searched nodes, with the `links` of the others."""
-    edges = np.concatenate((true_pairs(dag | dag.T), links))
-    return orient_edges(edges, lambda triples: 2.0 * are_colliders(dag, triples) - 1, nodes, constraints)
+    """From how many graphs had each arrow and edge. A collider needs both arrows in most that had its edges."""
+
+    def weigh(triples: np.ndarray) -> np.ndarray:
+        x, y, z = triples.T
+        share = np.minimum(arrows[x, z] / present[x, z], arrows[y, z] / present[y, z])
+        return np.where(share == 0.5, np.nan, share - 0.5)
+
+    return orient_edges(edges, weigh, nodes, constraints)
 
 
 def orient_edges(

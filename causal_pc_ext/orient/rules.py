@@ -19,7 +19,6 @@ _MOST_SUBSETS, _LARGEST_SUBSET = 16, 2
 _MOST_CANDIDATES = 2**14  # for one pair: all the subsets of 13 neighbours at each end
 _TIE = 1e-9
 _CLEAR = 2.0
-_NO_CHANCE = math.log(1e-5)
 _ONE_SIDED = 1e-6  # puts triples that could be tested only one way after all the others
 
 
@@ -97,7 +96,4 @@ def _prior_log_odds(gap: np.ndarray, network: np.ndarray) -> np.ndarray:
 
 def _networks(skeleton: Skeleton) -> np.ndarray:
     """A label for each node. A chance edge is weak, and does not make one network of two."""
-    return components(
-        skeleton.n_nodes,
-        skeleton.pairs.compress(skeleton.present & (skeleton.marginal_log_p < _NO_CHANCE), axis=0),
-    )
+    return components(skeleton.n_nodes, skeleton.clear_edges)

@@ -2,10 +2,8 @@
 
 import inspect
 import math
-import threading
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -17,14 +15,13 @@ from ..ci.base import UNTESTABLE, IndependenceTest, Outcome
 from ..ci.catalog import CATALOG
 from ..ci.family import Family, Setup
 from ..errors import DataError, check_choice, listing
+from ..seeding import seeded
 from ..table.limits import FEWEST_SHARED_ROWS
 from .graphs import CausalGraph
 from .registry import PluginTest, users_tests
 
 # These treat x and y differently, or draw random numbers, and no option of theirs refers to a column.
 _KERNEL_TESTS = {"kci": cit.KCI_CInd, "fastkci": cit.FastKCI_CInd, "rcit": cit.RCIT_CInd}
-# NumPy has one global generator, and causal-learn's tests keep their state between calls.
-_ONE_AT_A_TIME = threading.RLock()
 
 
 def resolve_test(indep_test: Any) -> Family:
@@ -81,10 +78,13 @@ class ForeignTest(IndependenceTest):
         if isinstance(self.function, PluginTest):
             return self.function.problem.ask(*question)
         try:
-            with _seeded(zlib.crc32(np.array([self.seed, x, y, *given]).tobytes())):
-                p_value = float(self.function(*question))
+            with seeded(zlib.crc32(np.array([self.seed, x, y, *given]).tobytes())):
+                answer = self.function(*question)
         except np.linalg.LinAlgError:
             return UNTESTABLE
+        if answer is None or np.size(answer) != 1:
+            raise TypeError(f"The test returned {answer!r} for {question}. It must return one p-value.")
+        p_value = float(np.ravel(answer)[0])
         if math.isnan(p_value):
             return UNTESTABLE
         if not -1e-6 < p_value < 1 + 1e-6:
@@ -93,17 +93,6 @@ class ForeignTest(IndependenceTest):
             )
         rows = len(self.function.shared(*question)) if isinstance(self.function, _OnSharedRows) else 0
         return Outcome(math.log(min(p_value, 1.0)) if p_value > 0 else -math.inf, rows=rows)
-
-
-@contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    with _ONE_AT_A_TIME:
-        state = np.random.get_state()  # noqa: NPY002
-        np.random.seed(seed)  # noqa: NPY002
-        try:
-            yield
-        finally:
-            np.random.set_state(state)  # noqa: NPY002
 
 
 class _OnSharedRows:
@@ -131,10 +120,15 @@ def _kernel_test(name: str, setup: Setup, /, **options: Any) -> ForeignTest:
 
 
 def _registered(test: type, own: tuple[str, ...], setup: Setup, /, **options: Any) -> ForeignTest:
-    """`pc` would hand it these two keywords of ours as well, so it gets them if it names them."""
-    shared = {"random_state": setup.seed, "groups": setup.whole.groups}
+    """`pc` would hand it these keywords of ours as well, so it gets them if it names them."""
+    shared = {
+        "random_state": setup.seed,
+        "groups": setup.whole.groups,
+        "n_jobs": setup.n_jobs,
+        "types": setup.types,
+    }
     options |= {name: value for name, value in shared.items() if name in own and value is not None}
-    with _seeded(setup.seed % 2**32):
+    with seeded(setup.seed):
         return ForeignTest(test(np.array(setup.whole.numbers()), **options), setup.columns, setup.seed)
 
 

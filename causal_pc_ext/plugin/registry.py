@@ -57,18 +57,18 @@ class PluginTest(cit.CIT_Base):
             seed=random_state,
             other_options=own,
         )
-        self._adopt(problem, Repairs({}, {}))
+        self._adopt(problem, Repairs({}, {}), None)
         self.data = data
 
     @classmethod
-    def of(cls, problem: Problem, repairs: Repairs) -> "PluginTest":
-        """The test of one of our runs. It keeps that run's repairs, for `mpc_orient`."""
+    def of(cls, problem: Problem, repairs: Repairs, max_k: int | None) -> "PluginTest":
+        """The test of one of our runs. It keeps that run's repairs and limit, for `mpc_orient`."""
         test = cls.__new__(cls)
-        test._adopt(problem, repairs)
+        test._adopt(problem, repairs, max_k)
         return test
 
-    def _adopt(self, problem: Problem, repairs: Repairs) -> None:
-        self.problem, self.repairs, self.method = problem, repairs, problem.family.name
+    def _adopt(self, problem: Problem, repairs: Repairs, max_k: int | None) -> None:
+        self.problem, self.repairs, self.max_k, self.method = problem, repairs, max_k, problem.family.name
         self.data = None if problem.table.source is None else problem.table.numbers()
         self.sample_size, self.num_features = problem.table.n_rows, len(problem.table)
         self.pvalue_cache: dict[Any, float] = {}
@@ -99,7 +99,7 @@ class PluginTest(cit.CIT_Base):
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return PluginTest.of, (self.problem, self.repairs)
+        return PluginTest.of, (self.problem, self.repairs, self.max_k)
 
 
 def _is_called_by(function: str) -> bool:

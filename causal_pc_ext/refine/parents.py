@@ -1,4 +1,4 @@
-"""A variable's best parents among the candidates that precede it, by grow–shrink, with every score remembered."""
+"""A variable's best parents among a few candidates, with every answer remembered."""
 
 import math
 from typing import Any, NamedTuple
@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..ci.score import MOST_PARENTS, local_score
-from ..graph.pdag import NeighbourLists, neighbours
-from ..jit import inline_step, kernel
+from ..jit import inline_step, step
 from ..knowledge.constraints import Constraints
 
 TIE = 1e-6
@@ -15,26 +14,46 @@ _MEMBER, _FAMILY, _POOL = range(3)
 
 
 class Memo(NamedTuple):
-    """A hash table of scores. A set's key is the XOR of its members' random codes, and new entries evict old."""
+    """A hash table. A set's key is the XOR of its members' random codes, and new entries evict old."""
 
     codes: np.ndarray
     keys: np.ndarray
     values: np.ndarray
 
 
-class Choice(NamedTuple):
-    candidates: NeighbourLists
-    place: np.ndarray
-    constraints: Constraints
+class Judge(NamedTuple):
+    """What a family is worth, beside its score."""
+
+    price: np.ndarray  # of each number of parents
+    surcharge: np.ndarray  # by pair
+    required: np.ndarray
+    forbidden: np.ndarray
     memo: Memo
-    pool: np.ndarray  # scratch
-    parents: np.ndarray  # the latest choice
+    members: np.ndarray  # scratch
 
 
-def new_memo(n_nodes: int) -> Memo:
-    size = 2 ** min(23, math.ceil(math.log2(4096 * n_nodes)))
-    codes = np.random.default_rng(0).integers(1, 2**63, (3, n_nodes))
-    return Memo(codes, np.zeros(size, dtype=np.int64), np.empty(size))
+def new_judge(constraints: Constraints, surcharge: np.ndarray) -> Judge:
+    n_nodes = len(constraints.required)
+    size = 2 ** min(22, math.ceil(math.log2(4096 * n_nodes)))
+    memo = Memo(
+        np.random.default_rng(0).integers(1, 2**63, (3, n_nodes)),
+        np.zeros(size, dtype=np.int64),
+        np.empty(size),
+    )
+    return Judge(
+        np.zeros(MOST_PARENTS + 1),
+        surcharge,
+        *constraints,
+        memo,
+        np.empty(2 * MOST_PARENTS + 2, dtype=np.int64),
+    )
+
+
+def repriced(judge: Judge, price: np.ndarray, turn: int) -> Judge:
+    """The scores still hold. New codes forget the choices that were made at the old prices."""
+    codes = judge.memo.codes.copy()
+    codes[_POOL] = codes[_FAMILY] + turn + 1
+    return judge._replace(price=price, memo=judge.memo._replace(codes=codes))
 
 
 @inline_step
@@ -46,52 +65,58 @@ def _key(memo: Memo, kind: int, node: int, members: np.ndarray) -> tuple[int, in
 
 
 @inline_step
-def family_score(score: Any, memo: Memo, child: int, parents: np.ndarray) -> float:
-    key, slot = _key(memo, _FAMILY, child, parents)
-    if memo.keys[slot] != key:
-        memo.keys[slot], memo.values[slot] = key, local_score(score, child, parents)
-    return memo.values[slot]
+def worth(score: Any, judge: Judge, child: int, parents: np.ndarray) -> float:
+    if len(parents) > MOST_PARENTS:
+        return -math.inf
+    key, slot = _key(judge.memo, _FAMILY, child, parents)
+    if judge.memo.keys[slot] != key:
+        judge.memo.keys[slot], judge.memo.values[slot] = (
+            key,
+            _charged_score(score, judge.surcharge, child, parents),
+        )
+    return judge.memo.values[slot] - judge.price[len(parents)]
 
 
-@kernel
-def best_score(score: Any, choice: Choice, child: int, keep_parents: bool) -> tuple[float, int]:
-    """The child's score at the present places. With `keep_parents`, also how many of `choice.parents` it has."""
-    pool, parents, n_pool, n_required = choice.pool, choice.parents, 0, 0
-    for other in neighbours(choice.candidates, child):
-        if choice.constraints.required[other, child]:
-            parents[n_required] = other
-            n_required += 1
-        elif choice.place[other] < choice.place[child] and not choice.constraints.forbidden[other, child]:
-            pool[n_pool] = other
-            n_pool += 1
-    key, slot = _key(choice.memo, _POOL, child, pool[:n_pool])
-    if choice.memo.keys[slot] == key and not keep_parents:
-        return choice.memo.values[slot], -1
+@step
+def _charged_score(score: Any, surcharge: np.ndarray, child: int, parents: np.ndarray) -> float:
+    value = local_score(score, child, parents)
+    for parent in parents:
+        value -= surcharge[parent, child]
+    return value
 
-    count, best = n_required, family_score(score, choice.memo, child, parents[:n_required])
-    while n_pool > 0 and count < MOST_PARENTS:
-        chosen = -1
-        for i in range(n_pool):
-            parents[count] = pool[i]
-            value = family_score(score, choice.memo, child, parents[: count + 1])
+
+@inline_step
+def unpack(pool: np.ndarray, chosen: int, members: np.ndarray) -> int:
+    """Copy the members of the pool whose bits are set, and count them."""
+    count = 0
+    for i in range(len(pool)):
+        members[count] = pool[i]
+        count += chosen >> i & 1
+    return count
+
+
+@step
+def best_parents(score: Any, judge: Judge, child: int, pool: np.ndarray) -> int:
+    """As bits, one for each member of the sorted pool. From the whole pool, drop or add the one that gains most."""
+    key, slot = _key(judge.memo, _POOL, child, pool)
+    if judge.memo.keys[slot] == key:
+        return int(judge.memo.values[slot])
+    required, allowed, members = 0, 0, judge.members
+    for i in range(len(pool)):
+        required |= int(judge.required[pool[i], child]) << i
+        allowed |= int(not judge.forbidden[pool[i], child]) << i
+    chosen, best = allowed, worth(score, judge, child, members[: unpack(pool, allowed, members)])
+    if best == -math.inf:
+        chosen = required
+        best = worth(score, judge, child, members[: unpack(pool, chosen, members)])
+    while True:
+        current = chosen
+        for i in range(len(pool)):
+            other = (current ^ 1 << i | required) & allowed
+            value = worth(score, judge, child, members[: unpack(pool, other, members)])
             if value > best + TIE:
-                best, chosen = value, i
-        if chosen < 0:
+                chosen, best = other, value
+        if chosen == current:
             break
-        n_pool -= 1
-        parents[count], pool[chosen] = pool[chosen], pool[n_pool]
-        count += 1
-    while count > n_required:
-        chosen, last = -1, parents[count - 1]
-        for i in range(n_required, count):
-            left_out, parents[i] = parents[i], last
-            value = family_score(score, choice.memo, child, parents[: count - 1])
-            parents[i] = left_out
-            if value > best + TIE:
-                best, chosen = value, i
-        if chosen < 0:
-            break
-        parents[chosen] = last
-        count -= 1
-    choice.memo.keys[slot], choice.memo.values[slot] = key, best
-    return best, count
+    judge.memo.keys[slot], judge.memo.values[slot] = key, chosen
+    return chosen

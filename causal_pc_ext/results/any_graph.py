@@ -43,10 +43,16 @@ def read_marks(graph: Any) -> NamedMarks:
         graph = getattr(graph, "adjacency", getattr(graph, "cpdag", graph))
     names = None
     if isinstance(graph, pd.DataFrame):
-        if len(graph) == graph.shape[1] and set(graph.index) == set(graph.columns):
+        if (
+            len(graph) == graph.shape[1]
+            and set(graph.index) == set(graph.columns)
+            and graph.isin([0, 1]).all(axis=None)
+        ):
             graph, names = graph.loc[graph.columns], list(graph.columns)
         elif (edges := _from_edge_table(graph)) is not None:
             return edges
+        elif graph.index.equals(pd.RangeIndex(graph.shape[1])):  # its rows are in the order of its columns
+            names = list(graph.columns)
     matrix = np.asarray(graph)
     if matrix.ndim != 2 or len(matrix) != matrix.shape[1] or not np.isin(matrix, (0, 1)).all():
         raise DataError(
@@ -64,10 +70,11 @@ def _from_edge_table(table: pd.DataFrame) -> NamedMarks | None:
         ends = list(table.columns)
     if ends is None:
         return None
-    directed = table[by_spelling["directed"]] if "directed" in by_spelling else pd.Series(True, table.index)
+    flags = table[by_spelling["directed"]] if "directed" in by_spelling else pd.Series(True, table.index)
+    directed = flags.astype(str).str.casefold().map({"true": 1, "1": 1, "false": 0, "0": 0})
     codes, names = pd.factorize(table[ends].to_numpy().ravel())
     tail, head = codes.reshape(-1, 2).T
-    if (codes < 0).any() or (tail == head).any() or not directed.isin([0, 1]).all():
+    if (codes < 0).any() or (tail == head).any() or directed.isna().any():
         raise DataError(
             f"Each edge needs two different names in {listing(ends)}, and True or False if there is a column "
             "'directed'. Correct or drop the other rows."

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..graph.marks import ARROW, MarkedGraph
 from ..graph.pdag import true_pairs
-from ..orient.phase import orient_edges
+from ..orient.phase import orient_by_frequency
 from .discovery import Discovery
 from .learned import EDGES_SHOWN, LearnedGraph
 
@@ -56,13 +56,7 @@ class Consensus(LearnedGraph):
         directed, present = self._counts.arrows, self._counts.found + self._counts.untestable
         edges = true_pairs(present > threshold * n_resamples)
         edges = edges[np.argsort(-present[edges[:, 0], edges[:, 1]], kind="stable")]
-
-        def weigh(triples: np.ndarray) -> np.ndarray:
-            """A collider needs both its arrows in most of the resamples that have their edges."""
-            x, y, z = triples.T
-            return np.minimum(directed[x, z] / present[x, z], directed[y, z] / present[y, z]) - 0.5
-
-        orientation = orient_edges(edges, weigh, nodes, discovery._record.plan.constraints)
+        orientation = orient_by_frequency(edges, directed, present, nodes, discovery._record.plan.constraints)
         super().__init__(nodes, MarkedGraph.of(orientation.graph))
 
     def at(self, threshold: float) -> "Consensus":

@@ -38,9 +38,8 @@ class Discovery(LearnedGraph):
     seconds : float
     """
 
-    def __init__(
-        self, record: Record, orientation: Orientation, unrefined: Orientation, n_tests: int, seconds: float
-    ) -> None:
+    def __init__(self, record: Record, unrefined: Orientation, n_tests: int, seconds: float) -> None:
+        orientation = unrefined if record.refinement is None else record.refinement.orientation
         super().__init__(record.nodes, MarkedGraph.of(orientation.graph))
         self._record, self._orientation, self._unrefined = record, orientation, unrefined
         self._shared_rows = SharedRows(record.problem)
@@ -51,7 +50,8 @@ class Discovery(LearnedGraph):
     def edges(self) -> pd.DataFrame:
         """One row per edge: `source`, `target`, `directed`, its largest `p_value`, shared `rows` and a `note`.
 
-        After refinement, `refinement` says whether it was "added" or "turned", and `gain` what it adds to the score.
+        After refinement, `refinement` says whether it was "added" or "turned", `gain` what it adds to the score,
+        and `probability` how many of the graphs that fit have it.
         """
         table = self._edge_frame().assign(
             p_value=np.array([self._record.largest_p(x, y) for x, y in self._pairs], dtype=float),
@@ -60,9 +60,8 @@ class Discovery(LearnedGraph):
         )
         if self._record.refinement is None:
             return table
-        return table.join(
-            pd.DataFrame([self._change(x, y) for x, y in self._pairs], columns=["refinement", "gain"])
-        )
+        changes = [self._change(x, y) for x, y in self._pairs]
+        return table.join(pd.DataFrame(changes, columns=["refinement", "gain", "probability"]))
 
     @property
     def changes(self) -> pd.DataFrame:
@@ -70,7 +69,7 @@ class Discovery(LearnedGraph):
         moved, rows = self._unrefined.graph.arcs != self._orientation.graph.arcs, []
         for a, b in self._nodes.named_pairs(true_pairs(moved | moved.T)):
             x, y = self._nodes.node(a), self._nodes.node(b)
-            action, worth = self._change(x, y)
+            action, worth, _ = self._change(x, y)
             if action:
                 ends = (b, a) if self._is_directed(y, x) else (a, b)
                 rows.append((*ends, action, -worth if action == "removed" else worth))
@@ -78,14 +77,14 @@ class Discovery(LearnedGraph):
 
     def _change(self, x: int, y: int) -> Change:
         if self._record.refinement is None or not self._record.is_searched(x, y):
-            return Change("", math.nan)
+            return Change("", math.nan, math.nan)
         before, after = (
             (o.graph.arcs[x, y], o.graph.arcs[y, x]) for o in (self._unrefined, self._orientation)
         )
         action = (
             "" if before == after else "added" if not any(before) else "turned" if any(after) else "removed"
         )
-        return Change(action, self._record.refinement.gain(x, y))
+        return Change(action, self._record.refinement.gain(x, y), self._record.refinement.probability[x, y])
 
     def _note(self, x: int, y: int) -> str:
         record, constraints = self._record, self._record.plan.constraints
@@ -95,9 +94,9 @@ class Discovery(LearnedGraph):
             "untestable": np.isnan(record.largest_p(x, y)),
             "restored": (min(x, y), max(x, y)) in record.skeleton.repairs.restored,
             "abridged": record.is_abridged(x, y),
-            "ambiguous": self._doubtful[x, y],
         }
-        return next((note for note, applies in notes.items() if applies), "")
+        of_edge = [note for note, applies in notes.items() if applies][:1]
+        return ", ".join(of_edge + ["ambiguous"] * bool(self._doubtful[x, y]))
 
     @cached_property
     def _doubtful(self) -> np.ndarray:
@@ -148,8 +147,17 @@ class Discovery(LearnedGraph):
 
     @property
     def confidence(self) -> pd.DataFrame:
-        """Each pair's PROPeR score, from 0 to 1. It ranks adjacencies, and is not a calibrated probability."""
-        return self._square(proper_scores(self._record.log_p, len(self._pairs)))
+        """For each pair's edge, from 0 to 1: its probability after refinement, and otherwise its PROPeR score.
+
+        That score ranks adjacencies, and is not calibrated.
+        """
+        scores, searched = np.full((len(self.names),) * 2, np.nan), np.s_[: self._nodes.n_searched]
+        if self._record.refinement is not None:
+            scores[searched, searched] = self._record.refinement.probability
+        if np.isnan(scores[searched, searched]).any():
+            scores = np.where(np.isnan(scores), proper_scores(self._record.log_p, len(self._pairs)), scores)
+        np.fill_diagonal(scores, np.nan)
+        return self._square(scores)
 
     @property
     def fdr_bound(self) -> float:

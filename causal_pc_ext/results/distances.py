@@ -2,12 +2,13 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..errors import DataError
 from ..graph.distances import n_differing
 from ..graph.extension import cpdag_of
-from ..graph.marks import TAIL
+from ..graph.marks import TAIL, marks_of
 from ..graph.pdag import is_dag
 from .any_graph import aligned_marks, read_marks
 
@@ -55,6 +56,6 @@ def cpdag(dag: Any) -> pd.DataFrame:
     [[False, True], [True, False]]
     """
     names, marks, _ = read_marks(dag)
-    if not is_dag(marks == TAIL):
-        raise DataError("cpdag takes a DAG, and this graph has a cycle or an undirected edge.")
+    if not is_dag(marks == TAIL) or not np.array_equal(marks, marks_of(marks == TAIL)):
+        raise DataError("cpdag takes a DAG, and this graph has a cycle or an edge that is no arrow.")
     return pd.DataFrame(cpdag_of(marks == TAIL), index=names, columns=names)

@@ -49,6 +49,7 @@ class Explanation:
 class Change(NamedTuple):
     action: str  # what refinement did to a pair: "added", "removed", "turned" or ""
     worth: float  # what its edge adds to the score
+    probability: float  # of its edge
 
 
 def explain(
@@ -128,6 +129,8 @@ def _refinement(change: Change, condition: str) -> Iterator[str]:
         yield f"Refinement removed the edge, for a gain in score of {-change.worth:.1f} {condition}"
     elif change.action:
         yield f"Refinement {change.action} the edge, which is worth a gain in score of {change.worth:.1f}"
+    if change.probability >= 0:
+        yield f"Refinement found the edge in {change.probability:.0%} of the graphs that fit"
 
 
 def _knowledge(record: Record, x: int, y: int) -> Iterator[str]:

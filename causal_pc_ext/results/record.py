@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from ..ci.problem import Problem
-from ..graph.pdag import true_pairs
-from ..refine.orders import Refinement
+from ..graph.pdag import is_adjacent, true_pairs
+from ..refine.phase import Refinement
 from ..screening.nodes import NodeMap
 from ..search.marginal import marginal_tests
 from ..search.plan import Plan
@@ -41,9 +41,13 @@ class Record:
             return None if originals & {x, y} else list(originals)
         given = self.skeleton.separating_set(x, y)
         if self.refinement is not None:
-            if self.refinement.dag[x, y] or self.refinement.dag[y, x]:
+            if is_adjacent(self.refinement.orientation.graph.arcs, x, y):
                 return None
-            given = self.refinement.family(x, y)[1].tolist() if given is None else given
+            given = (
+                self.refinement.family(x, y)[1].tolist()
+                if given is None and not np.isnan(self.refinement.probability[x, y])
+                else given
+            )
         return given
 
     def largest_p(self, x: int, y: int) -> float:

@@ -6,7 +6,6 @@ dependent although they are not (Tu et al. 2019). Such edges are tested again, o
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import chain, islice, zip_longest
 
 import numpy as np
@@ -123,9 +122,9 @@ def _drivers(follows: Follows, nodes: Iterable[int]) -> list[int]:
 
 def _imputer(problem: Problem, nodes: np.ndarray, edges: np.ndarray, follows: Follows) -> Imputer:
     """A column is predicted from what its gaps follow, from its neighbours, and then from theirs, by turns."""
-    # Types stay as they were chosen, so that every completed table gets the same test.
-    types, no = (problem.test.treatment or problem.searched).types[nodes], np.zeros(len(nodes), dtype=bool)
-    part = replace(problem.searched.select(nodes), types=types, maybe_ordered=no)
+    part = problem.searched.select(nodes).with_fixed_types(
+        (problem.test.treatment or problem.searched).types[nodes]
+    )
     start, listed, _ = neighbour_lists(len(nodes), edges)
     around, predictors = [each.tolist() for each in np.split(listed, start[1:-1])], {}
     for gappy in np.flatnonzero(part.missing).tolist():

@@ -15,6 +15,7 @@ class Plan(NamedTuple):
     method: str
     alpha: float
     max_k: int | None
+    seed: int
     determinism: Determinism
     constraints: Constraints | None  # among all nodes, of which the searched ones come first
     no_parent: np.ndarray | None  # [v, w]: w cannot be v's parent, so v's pairs need no conditioning on it
@@ -43,7 +44,10 @@ class Plan(NamedTuple):
 def make_plan(
     problem: Problem, constraints: Constraints | None, method: str, alpha: float, max_k: int | None
 ) -> Plan:
-    plan, table = Plan(method, alpha, max_k, problem.determinism, constraints, None), problem.searched
+    plan, table = (
+        Plan(method, alpha, max_k, problem.setup.seed, problem.determinism, constraints, None),
+        problem.searched,
+    )
     if constraints is not None:
         plan = plan.ruling_out(constraints.forbidden.T[: len(table), : len(table)])
     if table.groups is not None and not plan.is_published:

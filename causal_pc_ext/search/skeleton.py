@@ -1,5 +1,6 @@
 """The undirected graph, with what the tests said of each pair."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,6 +17,7 @@ from .plan import Plan
 Pair = tuple[int, int]  # of nodes, the lower first
 # In place of a row: the pair is marginally independent, or the knowledge forbids its edge.
 INDEPENDENT, UNASKED = -1, -2
+_NO_CHANCE = math.log(1e-5)
 
 
 class Alibi(NamedTuple):
@@ -59,6 +61,11 @@ class Skeleton:
     def edges(self) -> np.ndarray:
         """Among the searched nodes."""
         return self.pairs.compress(self.present, axis=0)
+
+    @property
+    def clear_edges(self) -> np.ndarray:
+        """Those that are too strong to be there by chance."""
+        return self.pairs.compress(self.present & (self.marginal_log_p < _NO_CHANCE), axis=0)
 
     @cached_property
     def graph(self) -> Pdag:

@@ -118,7 +118,7 @@ def compare(
     grid : list of dicts, optional
         Options for `simulate`, in place of `data`. Each is drawn `repeats` times.
     knowledge, max_k : optional
-        For every method that sets none of its own, and every function with a parameter of that name. A true DAG
+        For every method that sets none of its own, and every function that takes them. A true DAG
         is then scored with the arrows that the knowledge adds to its class.
     n_orders : int
         Further runs with shuffled columns. `order_shd` is the largest SHD of these to the first run.
@@ -160,12 +160,12 @@ def compare(
             graphs, rng = {}, np.random.default_rng(random_state)
             orders = [rng.permutation(frame.shape[1]) for _ in range(n_orders)]
             for name, method in chosen.items():
-                run, measures = _measure(worker, method, frame, groups, orders, warm=repeat > 0)
-                if run is not None:
-                    graphs[name] = run.marks
+                marks, measures = _measure(worker, method, frame, groups, orders, warm=repeat > 0)
+                if marks is not None:
+                    graphs[name] = marks
                     first = graphs.get(next(iter(chosen)))
-                    measures["differing"] = np.nan if first is None else n_differing(run.marks, first)
-                    measures |= {} if true_marks is None else accuracy(run.marks, true_marks)
+                    measures["differing"] = np.nan if first is None else n_differing(marks, first)
+                    measures |= {} if true_marks is None else accuracy(marks, true_marks)
                 rows.append({"data": label, "repeat": repeat, "method": name} | measures)
                 bar.update()
             differences += [
@@ -217,33 +217,47 @@ def _unpack(source: Any, truth: Any, knowledge: AnyKnowledge) -> tuple[pd.DataFr
 
 def _measure(
     worker: Worker, method: Method, frame: pd.DataFrame, groups: Any, orders: list[np.ndarray], warm: bool
-) -> tuple[Run | None, dict[str, Any]]:
+) -> tuple[np.ndarray | None, dict[str, Any]]:
     """The status is "ok" only if every run, the shuffled ones too, came to an end."""
-    run, measures = None, {"status": "ok", "seconds": np.nan}
+    marks, measures = None, {"status": "ok", "seconds": np.nan}
     try:
         if not warm and not callable(method.algorithm):
             worker.call(method.warm_up, frame, groups, grace=_COMPILING_SECONDS)
         run = worker.call(method.run, frame, groups)
-        measures |= {
-            "seconds": run.seconds,
-            "n_tests": run.n_tests,
-            "n_edges": np.count_nonzero(run.marks) // 2,
-        }
-        measures |= validity(run.marks) | {"order_shd": np.nan}
+        if run.all_untestable:
+            raise RuntimeError("no test could be computed")
+        marks = run.readings[0]
+        measures |= {"seconds": run.seconds, "n_tests": run.n_tests, "n_edges": np.count_nonzero(marks) // 2}
+        measures |= validity(marks) | {"order_shd": np.nan}
         shuffled = [
-            (order, worker.call(method.reordered(order).run, frame.iloc[:, order], groups))
-            for order in orders
+            worker.call(method.reordered(order).run, frame.iloc[:, order], groups) for order in orders
         ]
-        changes = [n_differing(run.marks[np.ix_(order, order)], other.marks) for order, other in shuffled]
-        measures["order_shd"] = max(changes, default=np.nan)
+        marks, measures["order_shd"] = _steadiest(run, shuffled, orders)
     except TimeoutError:
         measures["status"] = "timed out"
     except Exception as error:
-        if method.algorithm is None and run is None and isinstance(error, ValueError | TypeError):
+        if method.algorithm is None and marks is None and isinstance(error, ValueError | TypeError):
             raise  # ours refuse bad data and bad options with a remedy; a peer's failure is a finding
-        when = "" if run is None else "on shuffled columns, "
-        measures["status"] = f"failed: {when}{' '.join(str(error).split()) or type(error).__name__}"
-    return run, measures
+        when = "" if marks is None else "on shuffled columns, "
+        measures["status"] = f"failed: {when}{type(error).__name__}: {' '.join(str(error).split())}"
+    return marks, measures
+
+
+def _steadiest(run: Run, shuffled: list[Run], orders: list[np.ndarray]) -> tuple[np.ndarray, float]:
+    """The marks, and their largest SHD to a shuffled run. Of two readings, the wrong one changes with the order."""
+    if not shuffled and any(n_differing(run.readings[0], other) for other in run.readings):
+        raise ValueError("its names could also be positions. Pass n_orders=1 or more, or rename the columns")
+    changes = [
+        max(
+            (
+                n_differing(marks[np.ix_(order, order)], other)
+                for order, other in zip(orders, others, strict=True)
+            ),
+            default=np.nan,
+        )
+        for marks, *others in zip(run.readings, *(each.readings for each in shuffled), strict=False)
+    ]
+    return run.readings[np.argmin(changes)], np.min(changes)
 
 
 def _differences(

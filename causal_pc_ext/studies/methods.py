@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import math
 import time
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from ..ci.catalog import OUR_FAMILIES
 from ..errors import check_choice, without_warnings
 from ..plugin.builtin import builtin_pc, check_builtin_options, tests_run
 from ..plugin.foreign import resolve_test
-from ..plugin.graphs import is_causal_learns, to_background_knowledge
+from ..plugin.graphs import to_background_knowledge
 from ..results.any_graph import read_marks
 from ..results.discovery import Discovery
 from ..table.cells import column_names
@@ -30,9 +31,10 @@ _WARM_UP_ROWS, _WARM_UP_COLUMNS = 300, 6
 
 
 class Run(NamedTuple):
-    marks: np.ndarray  # in the order of the table's columns
+    readings: list[np.ndarray]  # of its marks, in the order of the table's columns
     seconds: float
     n_tests: float
+    all_untestable: bool
 
 
 class Method(NamedTuple):
@@ -56,7 +58,7 @@ class Method(NamedTuple):
     def run(self, frame: pd.DataFrame, groups: Any) -> Run:
         if callable(self.algorithm):
             started, graph = time.perf_counter(), self.algorithm(frame.copy(), **self.options)
-            seconds, marks = time.perf_counter() - started, _marks_by_column(graph, list(frame.columns))
+            seconds, readings = time.perf_counter() - started, _marks_by_column(graph, list(frame.columns))
         else:
             options = dict(self.options)
             if options.get("indep_test", "auto" if self.algorithm is None else None) in (
@@ -67,8 +69,13 @@ class Method(NamedTuple):
                 options.setdefault("groups", groups)
             with without_warnings():
                 graph, seconds = (_run_ours if self.algorithm is None else _run_built_in)(frame, options)
-            marks = read_marks(graph)._replace(names=None).among(list(frame.columns))
-        return Run(marks.astype(np.int8), seconds, getattr(graph, "n_tests", None) or tests_run(graph))
+            readings = [read_marks(graph)._replace(names=None).among(list(frame.columns))]
+        return Run(
+            [marks.astype(np.int8) for marks in readings],
+            seconds,
+            getattr(graph, "n_tests", None) or tests_run(graph),
+            isinstance(graph, Discovery) and 0 < len(graph.untestable) == math.comb(frame.shape[1], 2),
+        )
 
     def warm_up(self, frame: pd.DataFrame, groups: Any) -> None:
         """Run on a corner of the table, so that compiling and loading are not timed."""
@@ -84,12 +91,9 @@ class Method(NamedTuple):
 
 
 def as_method(spec: MethodSpec, alpha: float, shared: Mapping[str, Any]) -> Method:
-    """Its own options come before the `shared` ones. A function gets those that it has a parameter for."""
+    """Its own options come before the `shared` ones."""
     if callable(spec):
-        return Method(
-            spec,
-            {name: value for name, value in shared.items() if name in inspect.signature(spec).parameters},
-        )
+        return Method(spec, _taken_by(spec, shared))
     if isinstance(spec, str):
         spec = {"algorithm" if spec == BUILT_IN else "indep_test": spec}
     options = {"alpha": alpha, **shared, **spec}
@@ -98,6 +102,16 @@ def as_method(spec: MethodSpec, alpha: float, shared: Mapping[str, Any]) -> Meth
         check_choice("algorithm", algorithm, [BUILT_IN])
         check_builtin_options(options.get("indep_test", "fisherz"), options, also=("knowledge", "types"))
     return Method(algorithm, options)
+
+
+def _taken_by(function: Callable[..., Any], shared: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that it has a parameter for, or takes among any keywords, and that no `partial` has set."""
+    parameters = inspect.signature(function).parameters if shared else {}
+    takes_any = any(each.kind == each.VAR_KEYWORD for each in parameters.values())
+    own = {name.removeprefix("background_") for name in getattr(function, "keywords", ())}
+    return {
+        name: value for name, value in shared.items() if (takes_any or name in parameters) and name not in own
+    }
 
 
 def _reordered(option: str, value: Any, order: np.ndarray) -> Any:
@@ -126,18 +140,14 @@ def _reordered(option: str, value: Any, order: np.ndarray) -> Any:
     return value
 
 
-def _marks_by_column(graph: Any, columns: list[Hashable]) -> np.ndarray:
-    """A function that dropped the names returns numbers, or X1, X2, …, and those are positions."""
-    found = read_marks(graph)
-    numbers_itself = is_causal_learns(graph) or (
-        isinstance(graph, Discovery) and not graph._record.problem.table.named
-    )
-    if found.names == list(column_names(None, len(columns))) and (
-        numbers_itself or set(found.names) != set(columns)
-    ):
-        return found.marks
-    positions = range(len(columns))
-    return found.among(positions if set(found.names or ()) <= set(positions) != set(columns) else columns)
+def _marks_by_column(graph: Any, columns: list[Hashable]) -> list[np.ndarray]:
+    """By name, or by position if the function numbered the columns. Both are possible if those are X1, X2, …."""
+    found, readings = read_marks(graph), []
+    own = set(map(str, found.names or ()))
+    for labels in (columns, range(len(columns)), column_names(None, len(columns))):
+        if own == set(map(str, labels)) or (not found.names_all and own <= set(map(str, labels))):
+            readings.append(found.among(labels))
+    return readings or [found.among(columns)]
 
 
 def _run_ours(frame: pd.DataFrame, options: dict[str, Any]) -> tuple[Any, float]:
@@ -161,9 +171,10 @@ def _run_built_in(frame: pd.DataFrame, options: dict[str, Any]) -> tuple[Any, fl
             for kind, inferred in zip(table.types, table.maybe_ordered, strict=True)
         ]
     if (knowledge := options.pop("knowledge", None)) is not None:
-        options.setdefault(
-            "background_knowledge", to_background_knowledge(as_knowledge(knowledge, table.names))
-        )
+        names = options.get("node_names") or table.names
+        known = as_knowledge(knowledge, names)
+        known.constraints(names)  # causal-learn would pass over a misspelt name
+        options.setdefault("background_knowledge", to_background_knowledge(known))
     coded = pd.DataFrame(table.numbers(), columns=frame.columns)
     started = time.perf_counter()
     return builtin_pc(coded, **options), time.perf_counter() - started

@@ -87,6 +87,10 @@ class Table:
         codes = self.codes[own, rows] if self.levels.any() else self.codes
         return replace(self.with_numbers(self.source[rows, self.columns[own]].T), codes=codes)
 
+    def with_fixed_types(self, types: np.ndarray) -> "Table":
+        """As they were chosen, so that every completed table gets the same test."""
+        return replace(self, types=types, maybe_ordered=np.zeros(len(self), dtype=bool))
+
     def with_maybe_ordered(self, maybe_ordered: np.ndarray) -> "Table":
         changed = copy.copy(self)  # unlike `replace`, this keeps what is cached
         vars(changed)["maybe_ordered"] = maybe_ordered

@@ -30,7 +30,7 @@ def sparse_table(rng, effect):
 
 
 def few_rows_for_labels(rng, effect):
-    values = rng.integers(0, 4, (100, 3))
+    values = rng.integers(0, 4, (100, 4))
     values[:, 1] = np.where(rng.random(100) < 1.5 * effect, values[:, 0], values[:, 1])
     return values
 
@@ -64,7 +64,7 @@ GROUPS = {"groups": np.arange(200) // 10}
         ("additive", {}, overdispersed, None),
         ("categorical", {}, sparse_table, "gsq"),
         ("mixed", {"types": ["count", "count", "continuous"]}, overdispersed, None),
-        ("mixed", {}, few_rows_for_labels, None),
+        ("mixed", {"types": "nominal"}, few_rows_for_labels, None),
         ("gee", GROUPS, clustered, "pearson"),
         ("glmm", GROUPS, clustered, "pearson"),
     ],

@@ -2,6 +2,7 @@ import itertools
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from causallearn.graph.GraphNode import GraphNode
 from causallearn.search.ConstraintBased.PC import pc
@@ -223,3 +224,9 @@ def test_a_dropped_column_is_told_from_a_misspelt_one(tmp_path):
         )
         == 2
     )
+
+
+def test_names_may_be_tuples():
+    frame = sample("chain").set_axis(pd.MultiIndex.from_product([["wave"], range(3)]), axis=1)
+    result = cpx.discover(frame, knowledge=cpx.Knowledge(required=[(frame.columns[0], frame.columns[1])]))
+    assert result.edges.directed.all()

@@ -147,3 +147,19 @@ def test_several_triples_outvote_a_collider():
         colliders=lambda triple: evidence.get(frozenset(triple.ends), -3),
     )
     assert len(colliders_of(marks(result))) == 1
+
+
+def test_a_rule_is_seeded_and_its_faintest_evidence_counts():
+    frame = cpx.simulate(10, 300).data
+    first, second = (cpx.discover(frame, colliders=lambda triple: np.random.randn()) for _ in range(2))  # noqa: NPY002
+    assert cpx.shd(first, second) == 0
+    faint = cpx.discover(frame, colliders=lambda triple: 1e-200)
+    assert faint.edges.directed.any()
+    assert not (faint.conflicts.kind == "ambiguous triple").any()
+
+
+def test_a_copy_stands_for_its_original_in_a_rule():
+    chain, seen = pd.DataFrame(np.random.default_rng(0).standard_normal((500, 3)).cumsum(axis=1)), []
+    with pytest.warns(cpx.DataWarning, match="repeat others"):
+        cpx.discover(chain.assign(twice=2 * chain[1]), colliders=lambda triple: seen.append(triple) or 0)
+    assert seen[0].p_value("twice") == seen[0].p_value(1) > 0.01 > seen[0].p_value(None)

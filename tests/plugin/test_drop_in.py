@@ -101,13 +101,13 @@ def test_shd_is_causal_learns(seed):
 
 @given(seeds, st.sampled_from(["maxp", "sepset", "majority"]), st.booleans())
 def test_skeleton_then_orient_is_mpc(seed, colliders, categorical):
-    rng = np.random.default_rng(seed)
+    rng, max_k = np.random.default_rng(seed), [None, 1][seed % 2]
     frame = (
         categorical_table(9, 400, rng) if categorical else cpx.simulate(12, 100, 4, random_state=seed).data
     )
     with quietly():
-        in_steps = cpx.mpc_orient(cpx.mpc_skeleton(frame, 0.05), colliders=colliders)
-        assert cpx.shd(in_steps, cpx.mpc(frame, 0.05, colliders=colliders)) == 0
+        in_steps = cpx.mpc_orient(cpx.mpc_skeleton(frame, 0.05, max_k=max_k), colliders=colliders)
+        assert cpx.shd(in_steps, cpx.mpc(frame, 0.05, colliders=colliders, max_k=max_k)) == 0
 
 
 @given(seeds, st.booleans(), st.sampled_from(["maxp", "sepset"]))
@@ -188,10 +188,13 @@ def test_mvpc_corrects_for_gaps_in_the_stable_search_too(test):
     assert cpx.mpc(values, 0.01, test, True, 0, 4, mvpc=True).G.graph.tolist() == COLLIDER_ENDS
     skeleton = pickle.loads(pickle.dumps(cpx.mpc_skeleton(values, 0.01, test, True, mvpc=True)))
     assert cpx.mpc_orient(skeleton, colliders="conservative").G.graph.tolist() == COLLIDER_ENDS
+    assert cpx.discover(
+        values, 0.01, test, colliders="majority"
+    ).conflicts.empty  # the corrected test has a vote
 
 
 def test_mvpc_is_refused_where_it_would_not_use_the_test():
-    with pytest.raises(ValueError, match="brings its own data"):
+    with pytest.raises(ValueError, match="cannot build"):
         cpx.mpc(collider_with_gaps(), 0.01, lambda x, y, given: 0.0, mvpc=True)
     with pytest.raises(ValueError, match=r"causal_pc_ext\.mpc with the same arguments"):
         pc(collider_with_gaps(), 0.01, "spearman", mvpc=True)
@@ -204,6 +207,12 @@ def test_orient_takes_the_result_of_mvpc(colliders):
     oriented = cpx.mpc_orient(pc(values, 0.01, mvpc=True, show_progress=False), colliders=colliders)
     assert cpx.shd(oriented, np.array([[0, 0, 1, 0], [0, 0, 1, 0], [0, 0, 0, 1], [0, 0, 0, 0]])) == 0
     assert oriented.ci_test(0, 3, (2,)) > 0.01
+
+
+def test_orient_gives_a_sepset_that_fits_what_the_knowledge_changed():
+    knowledge = cpx.Knowledge(required=[("X1", "X3")], forbidden=[("X1", "X2"), ("X2", "X1")])
+    cg = cpx.mpc_orient(cpx.mpc_skeleton(CHAIN), knowledge)
+    assert (cg.sepset[0, 1], cg.sepset[0, 2]) == ([(2,)], None)
 
 
 def test_mv_fisherz_gives_causal_learns_p_values():

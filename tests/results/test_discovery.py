@@ -57,8 +57,7 @@ def test_shd_refuses_what_it_cannot_match(result):
 )
 def test_sepsets_are_those_of_explain(options):
     frame = cpx.simulate(12, 300, 4).data.assign(twice=lambda frame: 2 * frame.X5, flat=1.0)
-    if "refine" not in options:
-        frame = frame.mask(np.random.default_rng(0).random(frame.shape) < 0.05)
+    frame = frame.mask(np.random.default_rng(0).random(frame.shape) < 0.05)
     with quietly():
         result = cpx.discover(frame, **options)
     explained = [result.explain(a, b) for a, b in itertools.combinations(result.names, 2)]
@@ -86,3 +85,9 @@ def test_shd_takes_a_table_of_edges():
     for other, message in ((truth, "Only one of the graphs has 'a'"), (np.eye(3), "matched by name")):
         with pytest.raises(cpx.DataError, match=message):
             cpx.shd(two, other)
+
+
+def test_a_matrix_whose_rows_are_only_numbered_keeps_its_names():
+    truth = cpx.simulate(6, 10).cpdag
+    assert cpx.shd(truth, truth.iloc[::-1, ::-1].reset_index(drop=True)) == 0
+    assert cpx.cpdag(pd.DataFrame([("a", "b"), ("b", "c")])).sum().tolist() == [1, 2, 1]

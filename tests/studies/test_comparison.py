@@ -1,3 +1,4 @@
+import functools
 import time
 
 import networkx as nx
@@ -25,7 +26,7 @@ def test_the_measures_on_graphs_that_can_be_counted_by_hand():
     assert (cycle.edge_precision, cycle.arrow_precision, cycle.arrow_recall) == pytest.approx(
         (2 / 3, 1 / 3, 1 / 2)
     )
-    assert broken.status == "failed: division by zero"
+    assert broken.status == "failed: ZeroDivisionError: division by zero"
     assert table.differences[["source", "target", "right", "cycle", "truth"]].to_numpy().tolist() == [
         ["a", "c", "", "<-", ""],
         ["b", "c", "<-", "->", "<-"],
@@ -77,7 +78,9 @@ def test_what_counts_in_positions_follows_shuffled_columns():
         "oracle": {"algorithm": "causal-learn", "indep_test": "d_separation", "true_dag": arcs},
         "array in": lambda frame: cpx.mpc(frame.to_numpy(dtype=float)),
         "unnamed result": lambda frame: cpx.discover(frame.to_numpy(dtype=float)),
+        "its edges": lambda frame: cpx.discover(frame.to_numpy(dtype=float)).edges,
         "by name": lambda frame: truth.cpdag,
+        "sorted": lambda frame: cpx.mpc(frame.sort_index(axis=1)),
         "numbers out": lambda frame: nx.relabel_nodes(
             cpx.discover(frame[::-1].iloc[:, ::-1]).to_networkx(), frame.columns.get_loc
         ),
@@ -94,11 +97,16 @@ def test_a_failure_on_shuffled_columns_is_not_ok():
 
     table = cpx.compare(
         sample("chain"),
-        {"lucky": by_luck, "renamed": lambda frame: nx.DiGraph(["pq", "qr"])},
+        {
+            "lucky": by_luck,
+            "broken": {"indep_test": lambda x, y, given: np.nan},
+            "renamed": lambda frame: nx.DiGraph(["pq", "qr"]),
+        },
         time_limit=None,
     )
-    assert table.status[0].startswith("failed: on shuffled columns, wrong order")
-    assert table.status[1].startswith("failed: Only one of the graphs has")
+    assert table.status[0].startswith("failed: on shuffled columns, AssertionError: wrong order")
+    assert table.status[1].endswith("no test could be computed")
+    assert table.status[2].startswith("failed: DataError: Only one of the graphs has")
 
 
 @pytest.mark.parametrize(
@@ -121,9 +129,12 @@ def test_knowledge_and_max_k_go_to_every_method_that_takes_them():
         "function": lambda frame, knowledge=None, max_k=None: cpx.discover(
             frame, knowledge=knowledge, max_k=max_k
         ),
+        "mpc": cpx.mpc,
         "plain function": lambda frame: cpx.discover(frame),
     }
     options = {"truth": nx.DiGraph(["ab", "bc"]), "time_limit": None}
     known = cpx.compare(sample("chain"), methods, knowledge=cpx.Knowledge([["a"], ["b"]]), **options)
-    assert known.shd.tolist() == [0, 0, 0, 2]
-    assert cpx.compare(sample("chain"), methods, max_k=0, **options).n_edges.tolist() == [3, 3, 3, 2]
+    assert known.shd.tolist() == [0, 0, 0, 0, 2]
+    assert cpx.compare(sample("chain"), methods, max_k=0, **options).n_edges.tolist() == [3, 3, 3, 3, 2]
+    own = {"own": functools.partial(cpx.discover, max_k=1)}
+    assert cpx.compare(sample("chain"), own, max_k=0, **options).n_edges[0] == 2

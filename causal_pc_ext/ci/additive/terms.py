@@ -75,6 +75,12 @@ def look_up(terms: Terms, chosen: np.ndarray, rows: np.ndarray, cells: np.ndarra
                 cells[i, j] = terms.tables[table, terms.codes[column, rows[j]]]
 
 
+def cells_of(terms: Terms, chosen: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    cells = np.empty((len(chosen), len(rows)))
+    look_up(terms, chosen, rows, cells)
+    return cells
+
+
 def products(terms: Terms, rows: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:
     """The products of all terms, summed over `rows` and divided by the number of all rows.
 
@@ -91,8 +97,7 @@ def products(terms: Terms, rows: np.ndarray, known: np.ndarray | None = None) ->
     height = max(512, _BLOCK_CELLS // len(narrow))
     for top in range(0, len(rows), height):
         part = rows[top : top + height]
-        cells = np.empty((len(narrow), len(part)))
-        look_up(terms, narrow, part, cells)
+        cells = cells_of(terms, narrow, part)
         dense += cells[: len(fresh)] @ cells.T
         if len(wide):
             by_level += sums_by_code(

@@ -5,24 +5,24 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from ...graph.pdag import Pdag
 from ...jit import address_of, call_at, inner_kernel
 from ..base import UNTESTABLE, CompiledTest, Outcome, evaluates
 from ..categorical.test import Counts, CountTest, Formula, test_counts
 from ..correlation.test import Correlations, CorrelationTest, test_correlation
 from ..family import Setup
-from ..mixed.score import BlockScore, block_score
+from ..mixed.score import BlockScore
 from ..treatment import Treatment
 from .bends import TESTED_BENDS, Histograms, histograms_of
 from .gaps import CHUNK, gaps_of
 from .regression import Blocks, Regressions, regress
+from .score import additive_score
 from .terms import Terms, products, terms_of
 from .treatment import Treated, treat
 
 _STRAIGHT, _NOMINAL = 1, 2  # bits: a question has the one that all its columns have
 _USUAL_COLUMNS = 6  # in a question
 _BATCH_WORK = 2 * 10**8  # multiplications
-_CLEAR_CURVE = 40.0  # a χ² that ten bends reach by chance once in 50,000
-_LARGE_CURVE = 0.06  # a share of variance
 
 
 class Additive(NamedTuple):
@@ -94,22 +94,10 @@ class AdditiveTest(CompiledTest):
         other = self.family != _STRAIGHT
         return self.straight.candidates(n_columns, alpha)[:n_columns, :n_columns] | other | other[:, None]
 
-    def score(self, level: float) -> BlockScore:
-        blocks = [self._terms_as_parent(column) for column in range(len(self.family))]
-        widths = np.array([len(block) for block in blocks])
-        return block_score(self.matrix, self.rows, np.concatenate(blocks), widths, self.blocks.n_main, level)
-
-    def _terms_as_parent(self, column: int) -> np.ndarray:
-        """A column's bends count only if they explain some column far better than its line does.
-
-        With skewed noise, a straight effect looks a little curved backwards, and bends would reward turning it.
-        """
-        terms = self.terms.of(column)
-        if not self.treatment.curved[column]:
-            return terms
-        line, *bends = self.matrix[terms, : len(self.family)] ** 2
-        least = max(_LARGE_CURVE, _CLEAR_CURVE / self.rows)
-        return terms if (sum(bends) > 2 * line + least).any() else terms[:1]
+    def score(self, graph: Pdag, related: np.ndarray) -> BlockScore:
+        return additive_score(
+            self.terms, self.matrix, self.blocks, self.nominal.data.levels > 0, graph, related
+        )
 
 
 def _blocks(treated: Treated, histograms: Histograms, terms: Terms) -> Blocks:

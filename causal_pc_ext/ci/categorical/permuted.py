@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import xlogy
 
+from ...graph.pdag import Pdag
 from ..base import IndependenceTest, Outcome
 from ..family import Setup
 from ..permutation import MonteCarlo, monte_carlo
@@ -25,8 +26,11 @@ class PermutedCounts(IndependenceTest):
     def __init__(self, test: CountTest, draws: MonteCarlo) -> None:
         self.closed_form, self.draws = test, draws
 
-    def score(self, level: float) -> Any:
-        return self.closed_form.score(level)
+    def score(self, graph: Pdag, related: np.ndarray) -> Any:
+        return self.closed_form.score(graph, related)
+
+    def outruns(self, score: Any, dag: np.ndarray) -> np.ndarray:
+        return self.closed_form.outruns(score, dag)
 
     def __call__(self, x: int, y: int, given: tuple[int, ...]) -> Outcome:
         plain = self.closed_form(x, y, given)

@@ -1,20 +1,37 @@
 """The likelihood of conditional probability tables."""
 
+import itertools
 import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ...jit import kernel, step
-from ...numerics.contingency import CodeIndex, Tally, fill_table
-from ..score import scores
+from ...numerics.contingency import CodeIndex, Tally, fill_table, new_tally
+from ..score import parameter_price, scores
+
+_ROWS_PER_CELL = 2  # with fewer, the score prefers noise to nothing
 
 
 class TableScore(NamedTuple):
     data: CodeIndex
     tally: Tally
     n_log_n: np.ndarray
-    penalty: float
+    surcharge: np.ndarray  # by the levels of an edge's two ends
+
+
+def table_score(data: CodeIndex, n_log_n: np.ndarray) -> TableScore:
+    """In a sparse table, chance gains more than the score charges. The surcharge makes up for that."""
+    n_rows, surcharge = data.codes.shape[1], np.zeros((data.levels.max() + 1,) * 2)
+    for r, c in itertools.product(np.unique(data.levels).tolist(), repeat=2):
+        inflation = 1 + (r + 1) * (c + 1) / (
+            4 * n_rows
+        )  # Williams's, and half as much again for the far tail
+        charged = 2 * (_regret(r * c, n_rows) - _regret(r, n_rows) - _regret(c, n_rows))
+        surcharge[r, c] = max(
+            inflation * parameter_price((r - 1) * (c - 1), n_rows, len(data.levels)) - charged, 0.0
+        )
+    return TableScore(data, new_tally(data), n_log_n, surcharge)
 
 
 @scores(TableScore)
@@ -22,6 +39,11 @@ class TableScore(NamedTuple):
 def _quotient_nml(state: TableScore, child: int, parents: np.ndarray) -> float:
     """qNML (Silander et al. 2018). Unlike BDeu, it gives no reward for extra parents of a determined child."""
     data, cells, n_levels = state.data, state.tally.cells, state.data.levels[child]
+    n_rows, n_cells = data.codes.shape[1], float(n_levels)
+    for parent in parents:
+        n_cells *= data.levels[parent]
+    if len(parents) and _ROWS_PER_CELL * n_cells > n_rows:
+        return -math.inf
     first = parents[0] if len(parents) else child
     n_strata = fill_table(data, state.tally, first, child, parents[1:]) * data.levels[first]
     if n_strata == 0:
@@ -30,7 +52,7 @@ def _quotient_nml(state: TableScore, child: int, parents: np.ndarray) -> float:
         n_strata = 1
         for level in range(n_levels):
             cells[level] = cells[level * (n_levels + 1)]
-    log_likelihood, n_rows = 0.0, data.codes.shape[1]
+    log_likelihood = 0.0
     for stratum in range(n_strata):
         size = 0
         for count in cells[stratum * n_levels : (stratum + 1) * n_levels]:
@@ -38,7 +60,10 @@ def _quotient_nml(state: TableScore, child: int, parents: np.ndarray) -> float:
             size += count
         log_likelihood -= state.n_log_n[size]
     regret = _regret(n_strata * n_levels, n_rows) - _regret(n_strata, n_rows)
-    return 2 * (log_likelihood - regret) - state.penalty * len(parents)
+    score = 2 * (log_likelihood - regret)
+    for parent in parents:
+        score -= state.surcharge[data.levels[parent], n_levels]
+    return score
 
 
 @step

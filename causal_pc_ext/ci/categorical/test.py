@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...graph.pdag import Pdag
 from ...jit import inner_kernel, pasted_step, step
 from ...numerics.contingency import (
     CodeIndex,
@@ -24,7 +25,8 @@ from ...table.limits import FEWEST_SHARED_ROWS
 from ...table.table import Table
 from ..base import UNTESTABLE, CompiledTest, Outcome, evaluates
 from ..family import Setup
-from .score import TableScore
+from ..score import USUAL_PRIOR, local_score
+from .score import TableScore, table_score
 
 
 class Formula(IntEnum):
@@ -36,6 +38,8 @@ class Formula(IntEnum):
 
 _G2, _GSQ, _CHISQ, _MOMENTS = map(int, Formula)
 _STATISTIC, _MEAN, _VARIANCE, _ROWS = range(4)
+_ROWS_PER_CELL = 5
+_CLEAR_LOG_P = -12.0
 
 
 class Counts(NamedTuple):
@@ -60,8 +64,21 @@ class CountTest(CompiledTest):
             self.data, int(self.formula), self.n_log_n, new_tally(self.data), totals, rows, np.empty(4)
         )
 
-    def score(self, level: float) -> TableScore:
-        return TableScore(self.data, new_tally(self.data), self.n_log_n, 2 * math.log(len(self.data.levels)))
+    def score(self, graph: Pdag, related: np.ndarray) -> TableScore:
+        return table_score(self.data, self.n_log_n)
+
+    def outruns(self, score: TableScore, dag: np.ndarray) -> np.ndarray:
+        """Those of a sparse table, and those that are clear to the test but cost the score more than they bring."""
+        beyond = np.zeros_like(dag)
+        for parent, child in np.argwhere(dag).tolist():
+            parents = np.flatnonzero(dag[:, child])
+            others = parents[parents != parent]
+            n_cells = self.data.levels[[child, *parents]].prod(dtype=float)
+            beyond[parent, child] = _ROWS_PER_CELL * n_cells > len(self.n_log_n) or (
+                local_score(score, child, parents) - local_score(score, child, others) < USUAL_PRIOR
+                and self(min(parent, child), max(parent, child), tuple(others.tolist())).log_p < _CLEAR_LOG_P
+            )
+        return beyond
 
 
 def count_test(setup: Setup, formula: Formula) -> CountTest:

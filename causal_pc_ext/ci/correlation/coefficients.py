@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from ...errors import DataError
+from ...graph.pdag import Pdag
 from ...jit import kernel
 from ...numerics.least_squares import residuals
 from ...table.table import Table
@@ -83,8 +84,8 @@ class PermutedCorrelation(FittingTest):
         super().__init__(table)
         self.closed_form, self.draws, self.sine = test, draws, sine
 
-    def score(self, level: float) -> Any:
-        return self.closed_form.score(level)
+    def score(self, graph: Pdag, related: np.ndarray) -> Any:
+        return self.closed_form.score(graph, related)
 
     def test_on(self, x: int, y: int, given: tuple[int, ...], gaps: tuple[int, ...]) -> Outcome:
         plain = self.closed_form(x, y, given)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
+from ...graph.pdag import Pdag
 from ...jit import inline_step, inner_kernel
 from ...numerics.elimination import EXACT, residual_moments
 from ...numerics.tails import log_normal_tail, log_t_tail
@@ -13,6 +14,7 @@ from ...table.limits import FEWEST_SHARED_ROWS
 from ...table.table import Table
 from ..base import UNTESTABLE, CompiledTest, Outcome, evaluates
 from ..family import Setup
+from ..score import with_ridge
 from .score import GaussianScore, gaussian_score
 from .shared_rows import Columns, Correlated, Subtable, columns_of, correlate_shared, new_subtable
 
@@ -58,8 +60,8 @@ class CorrelationTest(CompiledTest):
         critical = _below_critical(alpha, self.rows)
         return (self.matrix > critical) | (self.matrix < -critical)
 
-    def score(self, level: float) -> GaussianScore:
-        return gaussian_score(self.matrix, self.rows / self.reference.spread**2, level)
+    def score(self, graph: Pdag, related: np.ndarray) -> GaussianScore:
+        return gaussian_score(with_ridge(self.matrix, related), self.rows / self.reference.spread**2)
 
 
 class GappyCorrelationTest(CorrelationTest):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...errors import DataError, listing
+from ...graph.pdag import Pdag
 from ...jit import inline_step, inner_kernel, step
 from ...numerics.elimination import EXACT, eliminate, gather
 from ...numerics.moments import correlation_matrix
@@ -23,7 +24,8 @@ from ..correlation.shared_rows import (
     new_subtable,
 )
 from ..family import Setup
-from .score import BlockScore, block_score
+from ..score import with_ridge
+from .score import BlockScore, Products, block_score
 
 
 class Expanded(NamedTuple):
@@ -89,9 +91,20 @@ class DummyTest(CompiledTest):
         part = new_subtable(self.columns, size)._replace(chosen=state.chosen, matrix=state.block[0])
         return GappyDummies(state, self.columns, part)
 
-    def score(self, level: float) -> BlockScore:
-        widths = np.diff(self.expanded.start)
-        return block_score(self.matrix, self.rows, np.arange(len(self.matrix)), widths, widths, level)
+    def score(self, graph: Pdag, related: np.ndarray) -> BlockScore:
+        sizes, blocks = (
+            np.diff(self.expanded.start),
+            np.split(np.arange(len(self.matrix)), self.expanded.start[1:-1]),
+        )
+        matrix = with_ridge(self.matrix, np.repeat(related | ~self.is_numeric, sizes))
+        return block_score(
+            matrix,
+            self.rows,
+            blocks,
+            sizes,
+            np.repeat(sizes[:, None], len(sizes), axis=1),
+            Products.none(len(sizes)),
+        )
 
 
 @evaluates(Dummies)

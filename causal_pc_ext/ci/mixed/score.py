@@ -1,55 +1,94 @@
 """The Gaussian likelihood of variables that have several terms each."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from ...jit import kernel
 from ...numerics.elimination import EXACT, eliminate, gather
-from ..score import MOST_PARENTS, scores
+from ..score import MOST_PARENTS, USUAL_PRIOR, parameter_price, scores
+
+
+class Products(NamedTuple):
+    """Further terms, each of which counts where its two factors are both parents of a variable that it acts on."""
+
+    term_of: np.ndarray  # by pair of factors, or -1
+    acts_on: np.ndarray  # [term, child]
+
+    @classmethod
+    def none(cls, n_variables: int) -> "Products":
+        return cls(
+            np.full((n_variables, n_variables), -1, dtype=np.int32), np.zeros((0, n_variables), dtype=bool)
+        )
 
 
 class BlockScore(NamedTuple):
-    """Variable v has the terms `terms[start[v]:start[v + 1]]`. As a child, only its first `n_main` count."""
+    """Variable v's terms begin at `terms[start[v]]`. As a child it has the first `n_main[v]`."""
 
     matrix: np.ndarray
     rows: int
     terms: np.ndarray
     start: np.ndarray
     n_main: np.ndarray
-    penalty: np.ndarray  # by the degrees of freedom of an edge
+    width: np.ndarray  # [parent, child]: how many of the parent's terms count
+    price: np.ndarray  # [parent, child]
+    products: Products
+    product_price: float
     chosen: np.ndarray  # scratch
     block: np.ndarray
 
 
 def block_score(
-    matrix: np.ndarray, rows: int, terms: np.ndarray, widths: np.ndarray, n_main: np.ndarray, level: float
+    matrix: np.ndarray,
+    rows: int,
+    blocks: Sequence[np.ndarray],
+    n_main: np.ndarray,
+    width: np.ndarray,
+    products: Products,
+    misfit: Any = 0.0,
 ) -> BlockScore:
-    start, size = np.append(0, np.cumsum(widths)), int(np.sort(widths)[-MOST_PARENTS - 3 :].sum())
-    penalty = special.chdtri(np.maximum(np.arange(widths.max() * n_main.max() + 1), 1), level)
+    """An edge pays only if it explains a share `misfit` of the variance that is left, beyond what chance would."""
+    sizes = [len(block) for block in blocks]
+    room = sum(sorted(sizes)[-MOST_PARENTS - 1 :]) + products.acts_on.sum(axis=0).max()
     return BlockScore(
-        matrix, rows, terms, start, n_main, penalty, np.empty(size, np.int64), np.empty((size, size))
+        matrix=matrix,
+        rows=rows,
+        terms=np.concatenate(blocks),
+        start=np.cumsum([0, *sizes]),
+        n_main=n_main,
+        width=width,
+        price=parameter_price(width * n_main, rows, len(blocks)) + rows * misfit,
+        products=products,
+        product_price=math.log(rows) + USUAL_PRIOR,
+        chosen=np.empty(room, np.int64),
+        block=np.empty((room, room)),
     )
 
 
 @scores(BlockScore)
 @kernel
 def _degenerate_gaussian(state: BlockScore, child: int, parents: np.ndarray) -> float:
-    start, width, size, score = state.start, state.n_main[child], 0, 0.0
-    for parent in parents:
-        score -= state.penalty[width * (start[parent + 1] - start[parent])]
-        for term in state.terms[start[parent] : start[parent + 1]]:
-            state.chosen[size] = term
+    start, chosen, size, score = state.start, state.chosen, 0, 0.0
+    for i, parent in enumerate(parents):
+        score -= state.price[parent, child]
+        for term in state.terms[start[parent] : start[parent] + state.width[parent, child]]:
+            chosen[size] = term
             size += 1
+        for other in parents[:i]:
+            product = state.products.term_of[parent, other]
+            if product >= 0 and state.products.acts_on[product, child]:
+                chosen[size] = product
+                size, score = size + 1, score - state.product_price
     if 3 * size > state.rows:
         return -math.inf
-    for term in state.terms[start[child] : start[child] + width]:
-        state.chosen[size] = term
+    first = size
+    for term in state.terms[start[child] : start[child] + state.n_main[child]]:
+        chosen[size] = term
         size += 1
-    gather(state.matrix, state.chosen, size, state.block)
+    gather(state.matrix, chosen, size, state.block)
     eliminate(state.block, 0, size, size, size)
-    for i in range(size - width, size):
+    for i in range(first, size):
         score -= state.rows * math.log(max(state.block[i, i], EXACT))
     return score

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...graph.pdag import Pdag
 from ...numerics.glm import MULTINOMIAL, ORDINAL, POISSON, fit, poisson_mean, refit
 from ...numerics.least_squares import inverse_factor, with_intercept
 from ...numerics.tails import log_chi2_tail
@@ -33,8 +34,8 @@ class MixedTest(RegressionTest):
         self.symmetric, self.levels = symmetric, setup.table.levels.tolist()
         self.widths = np.diff(self.expanded.start).tolist()
 
-    def score(self, level: float) -> Any:
-        return self.closed_form.score(level)
+    def score(self, graph: Pdag, related: np.ndarray) -> Any:
+        return self.closed_form.score(graph, related)
 
     def test_on(self, x: int, y: int, given: tuple[int, ...], gaps: tuple[int, ...]) -> Outcome:
         linear = self.closed_form(x, y, given)
