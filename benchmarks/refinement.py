@@ -185,15 +185,14 @@ def large():
 
 
 def networks():
-    for name, target in zip(NETWORKS, (3, 12, 10), strict=True):
+    for name, target in zip(NETWORKS, (3, "", 10), strict=True):
         frame, truth = network(name)
         script = "d <- data.frame(lapply(data.frame(X), factor));"
         script += "cat(best(function() g <<- bnlearn::tabu(d), 2), bnlearn::amat(g))"
         peer, *arcs = r_numbers(script, array(frame))
         yield {
             "network": name.upper(),
-            "SHD, DataFrame": cpx.shd(refined(frame), truth),
-            "SHD, array": cpx.shd(refined(array(frame)), truth.to_numpy()),
+            "SHD": cpx.shd(refined(frame), truth),
             "target": target,
             "`tabu`": cpx.shd(cpx.cpdag(np.reshape(arcs, truth.shape).T).to_numpy(), truth),
             "s": seconds(lambda: refined(frame)),

@@ -8,12 +8,12 @@ from ...graph.pdag import Pdag
 from ...numerics.elimination import EXACT
 from ...numerics.least_squares import residuals
 from ..mixed.score import Products
-from .terms import Terms, cells_of
+from .terms import Terms, cells_of, some_rows
 
-_ENOUGH_ROWS = 20_000
 _WORTH_A_LOOK, _MOST_LOOKS = 8.0, 6  # a χ², and the pairs for one variable
 _MARGIN = 3.0  # standard errors, by which a product must explain more than this share of what the lines do
 _SHARE = 0.05
+NO_ECHO = 5.0  # times the noise's non-normality
 _BLOCK_CELLS = 2**21
 
 
@@ -21,8 +21,7 @@ def find_products(
     terms: Terms, n_main: np.ndarray, width: np.ndarray, is_discrete: np.ndarray, graph: Pdag
 ) -> np.ndarray:
     """Rows of two factors, and the variable that they act on."""
-    n_rows, found = terms.codes.shape[1], []
-    rows = np.arange(0, n_rows, -(-n_rows // _ENOUGH_ROWS), dtype=np.uint32)
+    rows, found = some_rows(terms), []
     for child in range(len(n_main)):
         factors = np.flatnonzero(graph.arcs[child] & (n_main == 1))
         if len(factors) < 2:
@@ -52,12 +51,20 @@ def _acts(product: np.ndarray, response: np.ndarray, given: np.ndarray, is_discr
     together = left[0] * left[1:]
     if min(left[0].var(), together.var()) < EXACT:
         return False
-    explained = np.square(together.mean(axis=1))
-    z = math.sqrt(len(product) * np.sum(explained / (np.square(together).mean(axis=1) + EXACT)))
-    return bool(
-        z > _MARGIN
-        and explained.sum() / left[0].var() * (1 - _MARGIN / z) ** 2 > _SHARE * fitted.var(axis=1).sum()
+    squares = np.square(together.mean(axis=1))
+    z = math.sqrt(len(product) * np.sum(squares / (np.square(together).mean(axis=1) + EXACT)))
+    explained = squares.sum() / left[0].var()
+    if z < _MARGIN or explained * (1 - _MARGIN / z) ** 2 < _SHARE * fitted.var(axis=1).sum():
+        return False
+    return (
+        is_discrete or explained > NO_ECHO * non_normality(residuals(left[1:], left[:1])[0]) * left[1].var()
     )
+
+
+def non_normality(noise: np.ndarray) -> float:
+    """About twice its negentropy, which is the order of the share of variance that its echoes can explain."""
+    z = np.clip(noise / max(noise.std(), EXACT), -5, 5)
+    return float(np.mean(z * z * z) ** 2 / 6 + (np.mean(np.square(z * z)) - 3) ** 2 / 24)
 
 
 def with_products(matrix: np.ndarray, terms: Terms, found: np.ndarray) -> tuple[np.ndarray, Products]:

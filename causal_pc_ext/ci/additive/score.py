@@ -1,23 +1,27 @@
 """The additive test's score: a variable's main terms, given its parents' lines, and their clear curves and products.
 
-A straight effect looks a little curved from behind, and more so where the response is discrete. Terms for that
-would reward turning the edge around, so a curve counts for a pair only if it is a fair share of their line.
+Seen from behind, a straight effect is curved if the noise is not normal or the response is discrete. Terms for
+such an echo would reward turning the edge around, so a curve must stand out from its line and from the noise.
 """
 
 import numpy as np
 
 from ...graph.pdag import Pdag
+from ...numerics.least_squares import residuals
 from ..mixed.score import BlockScore, block_score
 from ..score import USUAL_PRIOR, parameter_price, with_ridge
-from .products import find_products, with_products
+from .products import NO_ECHO, find_products, non_normality, with_products
 from .regression import Blocks
-from .terms import Terms
+from .terms import Terms, cells_of, some_rows
 
-_CURVE_SHARE, _CURVE_SHARE_IF_DISCRETE = 0.1, 0.35
+_CURVE_SHARE, _CURVE_SHARE_IF_DISCRETE = 0.1, 0.35  # of what the line explains
+_U_SHARE, _LEAST_U = 1.5, 0.02  # an echo is seldom so much larger than its line
+_LARGE_U = 0.12  # noises that are skewed opposite ways can make a smaller one
 _CLEAR = 15.0  # a χ², above its degrees of freedom
 # No additive model is quite right near categories or curves. These partial correlations are put down to its error.
 _MISFIT, _MISFIT_OF_CURVE = 0.05, 0.07
 _MISFIT_SHARE = 0.15  # of the pair's own correlation
+_MISFIT_LEFT_OUT = 0.15  # of the share of variance in the curves at its ends that do not count
 
 
 def additive_score(
@@ -30,27 +34,34 @@ def additive_score(
 ) -> BlockScore:
     (n_columns, n_rows), n_main = terms.codes.shape, blocks.n_main
     own = [terms.of(column) for column in range(n_columns)]
-    sizes = np.array([len(block) for block in own])[:, None]
     line, curve = _shares(matrix, own, n_main)
-    least = (
-        np.where(is_discrete, _CURVE_SHARE_IF_DISCRETE, _CURVE_SHARE) * line
-        + (_CLEAR + sizes * n_main) / n_rows
-    )
-    is_bent = (curve > least) & (curve > curve.T)
-    width = np.where(is_bent, sizes, n_main[:, None])
+    is_bent = _true_curves(line, curve, terms, n_main, is_discrete)
+    width = np.where(is_bent, 1 + np.diff(terms.further)[:, None], n_main[:, None])
 
-    is_rough = blocks.approximate | graph.arcs[blocks.approximate].any(axis=0)
-    misfit = (
-        _MISFIT**2 + _MISFIT_SHARE**2 * (line + np.maximum(curve, curve.T)) + _MISFIT_OF_CURVE**2 * is_bent
+    # Where both columns rest on a few rows, as rare levels and mostly-zero columns do, chance explains more.
+    excess, by_chance = np.maximum(blocks.kurtosis, 0), parameter_price(width * n_main, n_rows, n_columns)
+    heavy_tails = np.where(is_bent, excess[:, 1:], excess[:, :1]) * excess[:, 0] / n_rows
+    price = (
+        by_chance
+        + heavy_tails * (by_chance + USUAL_PRIOR)
+        + n_rows * _misfit(line, curve, is_bent, blocks.approximate, graph)
     )
+
     matrix = with_ridge(matrix, np.append((is_discrete | related)[terms.column_of[:-1]], False))
     matrix, products = with_products(matrix, terms, find_products(terms, n_main, width, is_discrete, graph))
-    score = block_score(matrix, n_rows, own, n_main, width, products, misfit * (is_rough | is_rough[:, None]))
-    # Where both columns rest on a few rows, as rare levels and mostly-zero columns do, chance explains more.
-    excess = np.maximum(blocks.kurtosis, 0)
-    heavy = np.where(is_bent, excess[:, 1:], excess[:, :1]) * excess[:, 0] / n_rows
-    return score._replace(
-        price=score.price + heavy * (parameter_price(width * n_main, n_rows, n_columns) + USUAL_PRIOR)
+    return block_score(matrix, n_rows, own, n_main, width, price, products)
+
+
+def _misfit(
+    line: np.ndarray, curve: np.ndarray, is_bent: np.ndarray, approximate: np.ndarray, graph: Pdag
+) -> np.ndarray:
+    """The share of variance that an edge must explain, beyond chance. It is 0 far from categories and curves."""
+    either_curve = np.maximum(curve, curve.T)
+    misfit = _MISFIT**2 + _MISFIT_SHARE**2 * (line + either_curve) + _MISFIT_OF_CURVE**2 * is_bent
+    left_out = np.where(graph.arcs & ~(is_bent | is_bent.T), either_curve, 0.0).max(axis=1)
+    is_rough = approximate | graph.arcs[approximate].any(axis=0)
+    return (misfit + _MISFIT_LEFT_OUT * np.sqrt(np.outer(left_out, left_out))) * (
+        is_rough | is_rough[:, None]
     )
 
 
@@ -62,3 +73,28 @@ def _shares(matrix: np.ndarray, own: list[np.ndarray], n_main: np.ndarray) -> tu
     every, start = np.concatenate(own), np.cumsum([0, *map(len, own[:-1])])
     squares = np.add.reduceat(matrix[np.ix_(every, every[is_main])] ** 2, np.cumsum(n_main) - n_main, axis=1)
     return tuple(np.add.reduceat(squares * kind[:, None], start) for kind in (is_main, ~is_main))
+
+
+def _true_curves(
+    line: np.ndarray, curve: np.ndarray, terms: Terms, n_main: np.ndarray, is_discrete: np.ndarray
+) -> np.ndarray:
+    """`[parent, child]`. Curves come together: mild ones count only in a table that has a large U-shape."""
+    by_chance, rows = (
+        (_CLEAR + (1 + np.diff(terms.further))[:, None] * n_main) / terms.codes.shape[1],
+        some_rows(terms),
+    )
+    is_bent = curve > np.maximum(
+        np.where(is_discrete, _CURVE_SHARE_IF_DISCRETE, _CURVE_SHARE) * line + by_chance, curve.T
+    )
+
+    def standing_out(pairs: np.ndarray, factor: float) -> np.ndarray:
+        found = pairs.copy()
+        for parent, child in np.argwhere(pairs & ~is_discrete):
+            left = residuals(
+                cells_of(terms, np.array([child]), rows), cells_of(terms, terms.of(parent), rows)
+            )[0]
+            found[parent, child] = curve[parent, child] > factor * non_normality(left) * left.var()
+        return found
+
+    u_shapes = standing_out(is_bent & (curve > _U_SHARE * line + _LEAST_U + by_chance), NO_ECHO)
+    return standing_out(is_bent, 1.0) if (u_shapes & (is_discrete | (curve > _LARGE_U))).any() else u_shapes

@@ -13,6 +13,7 @@ from .treatment import Treated
 
 _WIDE = 16  # terms; from here on it is quicker to count a column's levels than to multiply its terms
 _BLOCK_CELLS = 2**21
+_ENOUGH_ROWS = 20_000
 
 
 class Terms(NamedTuple):
@@ -79,6 +80,12 @@ def cells_of(terms: Terms, chosen: np.ndarray, rows: np.ndarray) -> np.ndarray:
     cells = np.empty((len(chosen), len(rows)))
     look_up(terms, chosen, rows, cells)
     return cells
+
+
+def some_rows(terms: Terms) -> np.ndarray:
+    """Enough of them to judge a shape by."""
+    n_rows = terms.codes.shape[1]
+    return np.arange(0, n_rows, -(-n_rows // _ENOUGH_ROWS), dtype=np.uint32)
 
 
 def products(terms: Terms, rows: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:

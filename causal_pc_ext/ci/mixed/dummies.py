@@ -24,7 +24,7 @@ from ..correlation.shared_rows import (
     new_subtable,
 )
 from ..family import Setup
-from ..score import with_ridge
+from ..score import parameter_price, with_ridge
 from .score import BlockScore, Products, block_score
 
 
@@ -97,14 +97,9 @@ class DummyTest(CompiledTest):
             np.split(np.arange(len(self.matrix)), self.expanded.start[1:-1]),
         )
         matrix = with_ridge(self.matrix, np.repeat(related | ~self.is_numeric, sizes))
-        return block_score(
-            matrix,
-            self.rows,
-            blocks,
-            sizes,
-            np.repeat(sizes[:, None], len(sizes), axis=1),
-            Products.none(len(sizes)),
-        )
+        width = np.repeat(sizes[:, None], len(sizes), axis=1)
+        price = parameter_price(width * sizes, self.rows, len(sizes))
+        return block_score(matrix, self.rows, blocks, sizes, width, price, Products.none(len(sizes)))
 
 
 @evaluates(Dummies)

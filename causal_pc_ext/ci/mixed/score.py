@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ...jit import kernel
 from ...numerics.elimination import EXACT, eliminate, gather
-from ..score import MOST_PARENTS, USUAL_PRIOR, parameter_price, scores
+from ..score import MOST_PARENTS, USUAL_PRIOR, scores
 
 
 class Products(NamedTuple):
@@ -46,10 +46,9 @@ def block_score(
     blocks: Sequence[np.ndarray],
     n_main: np.ndarray,
     width: np.ndarray,
+    price: np.ndarray,
     products: Products,
-    misfit: Any = 0.0,
 ) -> BlockScore:
-    """An edge pays only if it explains a share `misfit` of the variance that is left, beyond what chance would."""
     sizes = [len(block) for block in blocks]
     room = sum(sorted(sizes)[-MOST_PARENTS - 1 :]) + products.acts_on.sum(axis=0).max()
     return BlockScore(
@@ -59,7 +58,7 @@ def block_score(
         start=np.cumsum([0, *sizes]),
         n_main=n_main,
         width=width,
-        price=parameter_price(width * n_main, rows, len(blocks)) + rows * misfit,
+        price=price,
         products=products,
         product_price=math.log(rows) + USUAL_PRIOR,
         chosen=np.empty(room, np.int64),
