@@ -63,7 +63,8 @@ def public_tables():
 
 def sachs():
     frame = public_table("sachs")
-    yield {"SHD (at most 24)": cpx.shd(default(frame), true_graph("sachs", frame.columns))}
+    truth, refined = true_graph("sachs", frame.columns), cpx.discover(frame, refine=True)
+    yield {"SHD (at most 24)": cpx.shd(default(frame), truth), "refined": cpx.shd(refined, truth)}
 
 
 def one_binary_column():

@@ -58,4 +58,5 @@ def gap_surcharge(table: Table) -> np.ndarray:
     observed = table.observed().astype(np.float32)
     sizes = np.where(table.types == "nominal", np.maximum(table.levels - 1, 1), 1)
     price = parameter_price(np.outer(sizes, sizes), table.n_rows, len(table)) + USUAL_PRIOR
-    return price * (table.n_rows / np.maximum(observed @ observed.T, 1) - 1)
+    shared = np.maximum(observed @ observed.T, 1) / table.n_rows
+    return price * (1 - shared) ** 2 / shared

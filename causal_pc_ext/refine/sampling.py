@@ -40,19 +40,25 @@ class Walker:
         self._period = int(np.clip(len(chain.place) // 16, *_PERIODS))
 
     def sample(self, scores: Iterator[Any]) -> list[np.ndarray]:
-        """The (tail, head) arcs of each sampled class. A round takes the next score, which may be the same again."""
-        self._sweep(_FIRST_COOLING)
+        """The (tail, head) arcs of each sampled class. Each stage takes the next score, which may be the same."""
+        for heats in np.split(_FIRST_COOLING, _ROUNDS):
+            self._sweep(heats)
+            self._take(next(scores))
         graphs = []
-        for score in itertools.islice(scores, _ROUNDS):
-            if score is not self.score:
-                self.score = score
-                self.judge.memo.keys[:] = 0
+        for number in range(_ROUNDS):
+            if number:
+                self._take(next(scores))
             self._sweep(_LATER_COOLING)
             for _ in range(_GRAPHS_PER_ROUND):
                 self._sweep([1.0] * _SWEEPS_PER_GRAPH)
                 arcs = cpdag_of(self.chain.arcs, self.judge.forbidden)
                 graphs.append(np.column_stack(np.divmod(np.flatnonzero(arcs), len(arcs))))
         return graphs
+
+    def _take(self, score: Any) -> None:
+        if score is not self.score:
+            self.score = score
+            self.judge.memo.keys[:] = 0
 
     def _sweep(self, heats: Iterable[float]) -> None:
         """Visit every node once at each heat."""
