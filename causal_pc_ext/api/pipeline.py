@@ -117,7 +117,7 @@ def learn_from(
 ) -> Discovery:
     plan, runner, nodes = options.plan(problem, constraints), options.runner(problem), problem.nodes
     if options.refine:
-        check_refinable(problem, plan)  # now, so that a refusal is quick
+        check_refinable(problem)  # now, so that a refusal is quick
     skeleton = find_skeleton(problem, plan, runner, options.correct_gaps)
     orientation = orient_skeleton(skeleton, options.colliders, plan, runner, nodes)
     refinement = None

@@ -11,7 +11,6 @@ import numpy as np
 
 from ..ci.score import MOST_PARENTS
 from ..jit import inline_step, kernel, step
-from ..knowledge.constraints import Constraints
 from .parents import Judge, best_parents, unpack, worth
 
 _EARLIER, _LATER = -1, 1
@@ -31,13 +30,9 @@ class Chain(NamedTuple):
     trail: np.ndarray  # the families that a walk changed: the child, its number of parents, and those
 
 
-def new_chain(
-    dag: np.ndarray, place: np.ndarray, constraints: Constraints, rng: np.random.Generator
-) -> Chain:
-    """From as much of `dag` as is allowed."""
-    n_nodes, free = len(dag), dag & ~constraints.forbidden & ~constraints.required
-    room = MOST_PARENTS - constraints.required.sum(axis=0)
-    dag = constraints.required | (free & (free.cumsum(axis=0, dtype=np.int16) <= room))
+def new_chain(dag: np.ndarray, place: np.ndarray, rng: np.random.Generator) -> Chain:
+    """It changes `dag` in place."""
+    n_nodes = len(dag)
     parents = np.zeros((n_nodes, MOST_PARENTS + 1), dtype=np.int64)
     for child, row in enumerate(np.ascontiguousarray(dag.T)):
         parents[child, : row.sum()] = np.flatnonzero(row)
@@ -63,10 +58,11 @@ def visit(
     turn: int,
     period: int,
 ) -> None:
-    """Make both moves at these nodes. Pairs that are not near are tried once in `period` turns."""
+    """Make both moves, or with no heat the first. Pairs that are not near are tried once in `period` turns."""
     for node in nodes:
         _draw_edges(score, judge, chain, node, turn % period, period)
-        _draw_place(score, judge, chain, node, heat)
+        if heat > 0:
+            _draw_place(score, judge, chain, node, heat)
 
 
 @inline_step

@@ -1,4 +1,4 @@
-"""Gaps. Scores must be on the same rows, so each round gets a table that is completed under the graph so far."""
+"""Gaps. Scores must be on the same rows, so each stage gets a table that is completed under the graph so far."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -39,7 +39,9 @@ def completed_tables(table: Table, dag: np.ndarray, seed: int) -> Iterator[Table
     imputer = Imputer(table, _blankets(table, dag), dag | dag.T, seed)
     while True:
         imputer.predictors, imputer.interacting = _blankets(table, dag), dag | dag.T
-        yield [imputer.completed(imputer.predictors) for _ in range(_PASSES)][-1]
+        for _ in range(_PASSES):
+            completed = imputer.completed(imputer.predictors)
+        yield completed
 
 
 def _blankets(table: Table, dag: np.ndarray) -> dict[int, list[int]]:
@@ -47,9 +49,8 @@ def _blankets(table: Table, dag: np.ndarray) -> dict[int, list[int]]:
     blankets = {}
     for node in np.flatnonzero(table.missing).tolist():
         members = chain(*map(np.flatnonzero, (dag[:, node], dag[node], dag[:, dag[node]].any(axis=1))))
-        blankets[node] = [other for other in dict.fromkeys(map(int, members)) if other != node][
-            :_MOST_PREDICTORS
-        ]
+        distinct = [other for other in dict.fromkeys(map(int, members)) if other != node]
+        blankets[node] = distinct[:_MOST_PREDICTORS]
     return blankets
 
 

@@ -9,7 +9,7 @@ from ..ci.score import MOST_PARENTS, local_score
 from ..jit import inline_step, step
 from ..knowledge.constraints import Constraints
 
-TIE = 1e-6
+_TIE = 1e-6
 _MEMBER, _FAMILY, _POOL = range(3)
 
 
@@ -54,6 +54,11 @@ def repriced(judge: Judge, price: np.ndarray, turn: int) -> Judge:
     codes = judge.memo.codes.copy()
     codes[_POOL] = codes[_FAMILY] + turn + 1
     return judge._replace(price=price, memo=judge.memo._replace(codes=codes))
+
+
+def forgetful(judge: Judge) -> Judge:
+    """With a memo of one entry, for a result to keep."""
+    return judge._replace(memo=Memo(judge.memo.codes, np.zeros(1, dtype=np.int64), np.zeros(1)))
 
 
 @inline_step
@@ -114,7 +119,7 @@ def best_parents(score: Any, judge: Judge, child: int, pool: np.ndarray) -> int:
         for i in range(len(pool)):
             other = (current ^ 1 << i | required) & allowed
             value = worth(score, judge, child, members[: unpack(pool, other, members)])
-            if value > best + TIE:
+            if value > best + _TIE:
                 chosen, best = other, value
         if chosen == current:
             break

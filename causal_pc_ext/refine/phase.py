@@ -17,7 +17,7 @@ from tqdm.auto import tqdm
 from ..ci.base import IndependenceTest
 from ..ci.problem import Problem
 from ..ci.score import MOST_PARENTS
-from ..errors import DataError, warn
+from ..errors import warn
 from ..graph.extension import extension_order
 from ..graph.pdag import true_pairs, undirected
 from ..knowledge.constraints import Constraints
@@ -29,11 +29,12 @@ from ..table.table import Table
 from .chain import new_chain
 from .completion import completed_tables, gap_surcharge, table_with_gaps
 from .decision import Tallies, likely_edges
-from .parents import Judge, new_judge, worth
+from .parents import Judge, forgetful, new_judge, worth
 from .sampling import N_SWEEPS, Walker
 
 _MOST_OUTRUN = 0.15  # of PC's edges
 _TESTS_PER_VISIT = 100  # about as much work
+_UNREFINED = "refine=True left PC's graph as it is."
 
 
 @dataclass(frozen=True)
@@ -51,15 +52,12 @@ class Refinement:
     def family(self, a: int, b: int) -> tuple[int, np.ndarray]:
         """The later of two nodes, and its parents apart from the earlier."""
         earlier, later = sorted((a, b), key=lambda node: self.place[node])
-        parents = np.flatnonzero(
-            (self.orientation.graph.arcs[:, later] & (self.place < self.place[later]))[
-                : len(self.probability)
-            ]
-        )
+        is_parent = self.orientation.graph.arcs[:, later] & (self.place < self.place[later])
+        parents = np.flatnonzero(is_parent[: len(self.probability)])  # among the searched nodes
         return int(later), parents[parents != earlier]
 
     def gain(self, a: int, b: int) -> float:
-        """What an edge between the two adds, or would add, to the score."""
+        """What an edge between the two adds, or would add, to the score; NaN if it cannot be scored."""
         if np.isnan(self.probability[a, b]):
             return math.nan
         child, others = self.family(a, b)
@@ -67,19 +65,15 @@ class Refinement:
             float(worth(self.score, self.judge, child, parents))
             for parents in (others, np.append(others, a + b - child))
         )
-        return with_edge - without
+        return with_edge - without if math.isfinite(with_edge - without) else math.nan
 
 
-def check_refinable(problem: Problem, plan: Plan) -> None:
+def check_refinable(problem: Problem) -> None:
     if type(problem.test).score is IndependenceTest.score:
         raise ValueError(
             f"refine=True needs a test with a score, and {problem.family.name!r} has none"
             f"{f' (chosen because {problem.reason})' if problem.reason else ''}. Leave refine out, or name "
             "another test, such as 'additive'."
-        )
-    if plan.constraints is not None and plan.constraints.required.sum(axis=0).max() > MOST_PARENTS:
-        raise DataError(
-            f"refine=True allows {MOST_PARENTS} parents, and the knowledge requires more. Leave it out."
         )
 
 
@@ -91,14 +85,20 @@ def refine_graph(
     arcs, place = start.graph.arcs[:size, :size], extension_order(start.graph.arcs)[:size].argsort().argsort()
     untestable = undirected(size, skeleton.pairs[skeleton.no_evidence])
     constraints = _constraints(plan, untestable)
-    chain = new_chain(arcs & (place[:, None] < place), place, constraints, rng)
-
+    dag = arcs & (place[:, None] < place)
+    if dag.sum(axis=0).max() > MOST_PARENTS:
+        name = problem.nodes.name(dag.sum(axis=0).argmax())
+        warn(
+            f"{_UNREFINED} {name!r} has over {MOST_PARENTS} parents, which is the limit. Drop it to refine the rest."
+        )
+        return None
+    chain = new_chain(dag & ~constraints.forbidden, place, rng)
     scores = _scores(problem, skeleton, gappy, chain.arcs)
     first = next(scores)
     if _is_beyond(first, problem.test, skeleton, chain.arcs):
         warn(
-            "refine=True left PC's graph as it is. The columns have too many levels for these rows, and a score would "
-            "drop edges that the tests can see. Merge levels, or add rows."
+            f"{_UNREFINED} The columns have too many levels for these rows, and a score would drop edges that the "
+            "tests can see. Merge levels, or add rows."
         )
         return None
     judge = new_judge(constraints, np.zeros((size, size)) if gappy is None else gap_surcharge(gappy))
@@ -114,7 +114,10 @@ def refine_graph(
     present = np.where(untestable, len(graphs), tallies.edges)
     orientation = orient_by_frequency(edges, tallies.arrows, present, problem.nodes, plan.constraints)
     return Refinement(
-        orientation, np.where(untestable, np.nan, present / len(graphs)), walker.score, walker.judge
+        orientation,
+        np.where(untestable, np.nan, present / len(graphs)),
+        walker.score,
+        forgetful(walker.judge),
     )
 
 

@@ -8,7 +8,8 @@ from scipy import special
 from ..ci.score import MOST_PARENTS
 
 _USUAL_ALPHA = 0.01
-_IMAGINED_NODES = 8  # with each number of parents, so that a small graph teaches little
+# So that a small graph teaches little, it counts beside these: nodes with each number of parents, and absent edges.
+_IMAGINED_NODES, _IMAGINED_NON_EDGES = 8, 20
 
 
 def prices_of_parents(n_parents: np.ndarray, alpha: float) -> np.ndarray:
@@ -18,7 +19,9 @@ def prices_of_parents(n_parents: np.ndarray, alpha: float) -> np.ndarray:
     in a random DAG costs more: in a tree, one weak collider would otherwise direct every edge below it.
     """
     counts, n_nodes, n_edges = np.arange(MOST_PARENTS + 1), len(n_parents), n_parents.sum()
-    odds = min((n_edges + 1) / (math.comb(n_nodes, 2) - n_edges + 1) * alpha / _USUAL_ALPHA, 1.0)
+    odds = min(
+        (n_edges + 1) / (math.comb(n_nodes, 2) - n_edges + _IMAGINED_NON_EDGES) * alpha / _USUAL_ALPHA, 1.0
+    )
     most_expected = 2 * (n_edges + 1) / n_nodes  # at the last node; the number is Poisson at each
     expected = n_nodes * special.gammainc(counts + 1, most_expected) / most_expected
     observed = np.bincount(n_parents, minlength=len(counts))

@@ -1,6 +1,5 @@
 """The schedule of the walk: heat it to leave local optima, cool it, and count the graphs that it then visits."""
 
-import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -14,12 +13,14 @@ from .chain import Chain, visit
 from .parents import Judge, repriced
 from .prior import prices_of_parents
 
-_FIRST_COOLING = np.geomspace(8, 1, 48)  # a heat for each sweep
+_FIRST_COOLING = np.geomspace(8, 1, 48).reshape(4, -1)  # a heat for each sweep, in stages
 _LATER_COOLING = np.geomspace(4, 1, 10)
-_ROUNDS, _GRAPHS_PER_ROUND, _SWEEPS_PER_GRAPH = 4, 6, 2
+# Turning an edge drops the weak ones around it, so a last sweep only draws the edges.
+_BEFORE_EACH_GRAPH = 1.0, 1.0, 0.0
+_ROUNDS, _GRAPHS_PER_ROUND = 4, 6
 _SWEEPS_PER_PRIOR = 12
 _PERIODS = 6, 32  # sweeps between two looks at a pair that is not near: more in a larger graph
-N_SWEEPS = len(_FIRST_COOLING) + _ROUNDS * (len(_LATER_COOLING) + _GRAPHS_PER_ROUND * _SWEEPS_PER_GRAPH)
+N_SWEEPS = _FIRST_COOLING.size + _ROUNDS * (len(_LATER_COOLING) + _GRAPHS_PER_ROUND * len(_BEFORE_EACH_GRAPH))
 
 
 class Walker:
@@ -41,7 +42,7 @@ class Walker:
 
     def sample(self, scores: Iterator[Any]) -> list[np.ndarray]:
         """The (tail, head) arcs of each sampled class. Each stage takes the next score, which may be the same."""
-        for heats in np.split(_FIRST_COOLING, _ROUNDS):
+        for heats in _FIRST_COOLING:
             self._sweep(heats)
             self._take(next(scores))
         graphs = []
@@ -50,7 +51,7 @@ class Walker:
                 self._take(next(scores))
             self._sweep(_LATER_COOLING)
             for _ in range(_GRAPHS_PER_ROUND):
-                self._sweep([1.0] * _SWEEPS_PER_GRAPH)
+                self._sweep(_BEFORE_EACH_GRAPH)
                 arcs = cpdag_of(self.chain.arcs, self.judge.forbidden)
                 graphs.append(np.column_stack(np.divmod(np.flatnonzero(arcs), len(arcs))))
         return graphs
@@ -70,15 +71,8 @@ class Walker:
                 )
             nodes, period = self._rng.permutation(len(self.chain.place)), self._period if self._turn else 1
             for start in range(0, len(nodes), self._nodes_per_call):
-                visit(
-                    score,
-                    self.judge,
-                    self.chain,
-                    nodes[start : start + self._nodes_per_call],
-                    heat,
-                    self._turn,
-                    period,
-                )
+                some = nodes[start : start + self._nodes_per_call]
+                visit(score, self.judge, self.chain, some, heat, self._turn, period)
                 check_interrupt()
             self._turn += 1
             self._bar.update()

@@ -1,5 +1,6 @@
 """Why a pair of variables is joined as it is."""
 
+import math
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -125,10 +126,12 @@ def _condition(nodes: NodeMap, given: Any) -> str:
 
 
 def _refinement(change: Change, condition: str) -> Iterator[str]:
-    if change.action == "removed":
-        yield f"Refinement removed the edge, for a gain in score of {-change.worth:.1f} {condition}"
+    if change.action and math.isnan(change.worth):
+        yield f"Refinement {change.action} the edge"
+    elif change.action == "removed":
+        yield f"Refinement removed the edge, which changes the score by {-change.worth:+.1f} {condition}"
     elif change.action:
-        yield f"Refinement {change.action} the edge, which is worth a gain in score of {change.worth:.1f}"
+        yield f"Refinement {change.action} the edge, which is worth {change.worth:+.1f} in the score"
     if change.probability >= 0:
         yield f"Refinement found the edge in {change.probability:.0%} of the graphs that fit"
 

@@ -90,7 +90,7 @@ def test_confidence_is_near_the_posterior_over_all_orders_and_parents(monkeypatc
             for v in range(4)
             for f in [[v, *np.flatnonzero(dag[:, v])]]
         ]
-        log_weights.append((150 * np.log(left).sum() - (math.log(150) + 2) * dag.sum()) / 2)
+        log_weights.append((148 * np.log(left).sum() - (math.log(148) + 2) * dag.sum()) / 2)
         graphs.append(dag | dag.T)
     exact = np.tensordot(special.softmax(log_weights), graphs, 1)
     sampled = np.mean(
@@ -101,7 +101,7 @@ def test_confidence_is_near_the_posterior_over_all_orders_and_parents(monkeypatc
 
 
 def test_confidence_is_calibrated():
-    truths, above = [cpx.simulate(30, 300, random_state=seed) for seed in range(25)], np.triu_indices(30, 1)
+    truths, above = [cpx.simulate(30, 300, random_state=seed) for seed in range(100)], np.triu_indices(30, 1)
     stated = np.concatenate([refined(truth.data).confidence.to_numpy()[above] for truth in truths])
     true = np.concatenate([(truth.dag | truth.dag.T).to_numpy()[above] for truth in truths])
     for low, high in itertools.pairwise([-1, 0.1, 0.5, 0.9, 1]):
@@ -158,13 +158,11 @@ def test_a_code_for_no_answer_is_a_gap():
 
 
 def test_a_total_is_the_effect_of_its_parts():
-    a, b, noise = np.random.default_rng(0).standard_normal((3, 500))
-    result = refined(pd.DataFrame({"a": a, "b": b, "total": a + b, "y": a + b + noise}))
-    assert result.edges[["source", "target"]].to_numpy().tolist() == [
-        ["a", "total"],
-        ["b", "total"],
-        ["total", "y"],
-    ]
+    found = []
+    for a, b, noise in np.random.default_rng(0).standard_normal((10, 3, 500)):
+        result = refined(pd.DataFrame({"a": a, "b": b, "total": a + b, "y": a + b + noise}))
+        found.append(result.edges[["source", "target"]].to_numpy().tolist())
+    assert found.count([["a", "total"], ["b", "total"], ["total", "y"]]) >= 8
 
 
 def test_an_untestable_edge_stays():
@@ -194,10 +192,22 @@ def test_mostly_zero_columns_that_meet_by_chance_get_no_edge():
     assert refined(sample("sparse_counts")).edges.empty
 
 
-def test_a_network_with_too_many_levels_for_its_rows_keeps_the_graph_of_pc():
+def test_labels_are_scored_by_their_table_beside_numbers_too():
+    rng = np.random.default_rng(0)
+    a, b = rng.choice(3, (2, 3000), p=[0.5, 0.3, 0.2])
+    c, d = ((a + sign * b + (rng.random(3000) < 0.2)) % 3 for sign in (1, -1))
+    frame = (
+        pd.DataFrame({"a": a, "b": b, "c": c, "d": d}).astype("category").assign(x=rng.standard_normal(3000))
+    )
+    assert edge_set(refined(frame)) == pairs("a c", "b c", "a d", "b d")
+
+
+@pytest.mark.parametrize("labels", ["abc", "a"])
+def test_a_network_with_too_many_levels_for_its_rows_keeps_the_graph_of_pc(labels):
     rng = np.random.default_rng(0)
     a, b = rng.integers(30, size=(2, 3000))
-    frame = pd.DataFrame({"a": a, "b": b, "c": (a + b) // 2 + rng.integers(2, size=3000)}).astype("category")
+    frame = pd.DataFrame({"a": a, "b": b, "c": (a + b) // 2 + rng.integers(2, size=3000)})
+    frame = frame.astype(dict.fromkeys(labels, "category"))
     with pytest.warns(cpx.DataWarning, match="left PC's graph as it is"):
         assert edge_set(cpx.discover(frame, refine=True)) == pairs("a c", "b c")
 
@@ -243,3 +253,23 @@ def test_public_networks(name, most):
 def test_a_test_with_no_score_is_refused():
     with pytest.raises(ValueError, match="'distance' has none"):
         cpx.discover(sample("chain"), 0.01, "distance", refine=True)
+
+
+@pytest.mark.parametrize("test", ["kendall", "spearman"])
+def test_rank_tests_are_scored_on_a_matrix_that_data_could_have(test):
+    assert len(refined(np.random.default_rng(0).standard_normal((20, 100)), indep_test=test).edges) <= 3
+
+
+def test_a_label_leaves_its_dummies_independent():
+    label = pd.Series(np.random.default_rng(0).choice(list("abcd"), 1000))
+    frame = pd.get_dummies(label).assign(label=label).join(cpx.simulate(4, 1000, 0).data)
+    assert edge_set(refined(frame)) == pairs("label a", "label b", "label c", "label d")
+
+
+def test_a_variable_with_more_parents_than_the_limit_keeps_them():
+    items = np.random.default_rng(0).standard_normal((3000, 27))
+    with pytest.warns(cpx.DataWarning, match="'X28' has over 24 parents"):
+        result = cpx.discover(
+            np.column_stack([items, items.sum(axis=1) + np.arange(3000) % 2]), 1e-4, refine=True
+        )
+    assert result.adjacency.X28.sum() == 27

@@ -4,12 +4,16 @@ Seen from behind, a straight effect is curved if the noise is not normal or the 
 such an echo would reward turning the edge around, so a curve must stand out from its line and from the noise.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...graph.pdag import Pdag
+from ...jit import kernel
 from ...numerics.least_squares import residuals
-from ..mixed.score import BlockScore, block_score
-from ..score import USUAL_PRIOR, parameter_price, with_ridge
+from ..categorical.score import TableScore, score_table
+from ..mixed.score import BlockScore, block_score, score_blocks
+from ..score import USUAL_PRIOR, local_score, parameter_price, scores, with_ridge
 from .products import NO_ECHO, find_products, non_normality, with_products
 from .regression import Blocks
 from .terms import Terms, cells_of, some_rows
@@ -24,7 +28,35 @@ _MISFIT_SHARE = 0.15  # of the pair's own correlation
 _MISFIT_LEFT_OUT = 0.15  # of the share of variance in the curves at its ends that do not count
 
 
-def additive_score(
+class AdditiveScore(NamedTuple):
+    """Like the test, it leaves a family of nothing but labels to the score of their table."""
+
+    blocks: BlockScore
+    tables: TableScore
+    is_nominal: np.ndarray
+    alone: np.ndarray  # each label's table score with no parents, where its block score is 0
+
+
+def with_tables(blocks: BlockScore, tables: TableScore, is_nominal: np.ndarray) -> AdditiveScore:
+    nobody = np.empty(0, dtype=np.int64)
+    alone = [
+        local_score(tables, column, nobody) if nominal else 0.0 for column, nominal in enumerate(is_nominal)
+    ]
+    return AdditiveScore(blocks, tables, is_nominal, np.array(alone))
+
+
+@scores(AdditiveScore)
+@kernel
+def _score(state: AdditiveScore, child: int, parents: np.ndarray) -> float:
+    is_table = state.is_nominal[child]
+    for parent in parents:
+        is_table &= state.is_nominal[parent]
+    if is_table:
+        return score_table(state.tables, child, parents) - state.alone[child]
+    return score_blocks(state.blocks, child, parents)
+
+
+def additive_blocks(
     terms: Terms,
     matrix: np.ndarray,
     blocks: Blocks,
@@ -47,7 +79,7 @@ def additive_score(
         + n_rows * _misfit(line, curve, is_bent, blocks.approximate, graph)
     )
 
-    matrix = with_ridge(matrix, np.append((is_discrete | related)[terms.column_of[:-1]], False))
+    matrix = with_ridge(matrix, np.append(related[terms.column_of[:-1]], False))
     matrix, products = with_products(matrix, terms, find_products(terms, n_main, width, is_discrete, graph))
     return block_score(matrix, n_rows, own, n_main, width, price, products)
 

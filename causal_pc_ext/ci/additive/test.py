@@ -3,12 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from ...graph.pdag import Pdag
 from ...jit import address_of, call_at, inner_kernel
+from ...table.limits import MOST_LEVELS
 from ..base import UNTESTABLE, CompiledTest, Outcome, evaluates
-from ..categorical.test import Counts, CountTest, Formula, test_counts
+from ..categorical.test import Counts, CountTest, Formula, in_sparse_tables, test_counts
 from ..correlation.test import Correlations, CorrelationTest, test_correlation
 from ..family import Setup
 from ..mixed.score import BlockScore
@@ -16,13 +18,14 @@ from ..treatment import Treatment
 from .bends import TESTED_BENDS, Histograms, histograms_of
 from .gaps import CHUNK, gaps_of
 from .regression import Blocks, Regressions, regress
-from .score import additive_score
+from .score import AdditiveScore, additive_blocks, with_tables
 from .terms import Terms, products, terms_of
 from .treatment import Treated, treat
 
 _STRAIGHT, _NOMINAL = 1, 2  # bits: a question has the one that all its columns have
 _USUAL_COLUMNS = 6  # in a question
 _BATCH_WORK = 2 * 10**8  # multiplications
+_NEARLY_ALL = 0.8  # of the columns
 
 
 class Additive(NamedTuple):
@@ -39,7 +42,7 @@ class AdditiveTest(CompiledTest):
 
     def __init__(self, setup: Setup, treated: Treated | None = None) -> None:
         table, treated = setup.table, treated or treat(setup.table)
-        histograms = histograms_of(treated.scaled)
+        self.table, histograms = table, histograms_of(treated.scaled)
         self.treatment, self.terms = treated.treatment, terms_of(treated, histograms, table.names)
         n_columns, self.rows = self.terms.codes.shape
         gappy = histograms.counts.sum(axis=1) < self.rows
@@ -94,10 +97,28 @@ class AdditiveTest(CompiledTest):
         other = self.family != _STRAIGHT
         return self.straight.candidates(n_columns, alpha)[:n_columns, :n_columns] | other | other[:, None]
 
-    def score(self, graph: Pdag, related: np.ndarray) -> BlockScore:
-        return additive_score(
-            self.terms, self.matrix, self.blocks, self.nominal.data.levels > 0, graph, related
-        )
+    def score(self, graph: Pdag, related: np.ndarray) -> BlockScore | AdditiveScore:
+        """Tables and blocks err differently, so they are mixed only where nearly all columns are labels."""
+        blocks = additive_blocks(self.terms, self.matrix, self.blocks, self.table.levels > 0, graph, related)
+        if self.treatment.is_nominal.mean() < _NEARLY_ALL:
+            return blocks
+        return with_tables(blocks, self.nominal.score(graph, related), self.treatment.is_nominal)
+
+    def outruns(self, score: BlockScore | AdditiveScore, dag: np.ndarray) -> np.ndarray:
+        is_nominal = self.treatment.is_nominal
+        if isinstance(score, AdditiveScore):
+            return self.nominal.outruns(score.tables, dag & is_nominal & is_nominal[:, None])
+        # Beside nothing but codes, whole numbers with dozens of values may be codes too, which no curve fits.
+        if not (is_nominal & (self.table.levels > 2)).any() or self.table.levels.all():
+            return np.zeros_like(dag)
+        n_codes = np.array([_count_codes(self.table.column(column)) for column in range(len(dag))])
+        return in_sparse_tables(dag, n_codes, self.rows) & n_codes.all()
+
+
+def _count_codes(cells: np.ndarray) -> int:
+    """The number of distinct values, or 0 if they cannot be codes."""
+    distinct = pd.unique(cells[cells == cells])
+    return len(distinct) if len(distinct) <= MOST_LEVELS and not (distinct % 1).any() else 0
 
 
 def _blocks(treated: Treated, histograms: Histograms, terms: Terms) -> Blocks:

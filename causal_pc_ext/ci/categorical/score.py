@@ -23,7 +23,7 @@ class TableScore(NamedTuple):
 def table_score(data: CodeIndex, n_log_n: np.ndarray) -> TableScore:
     """In a sparse table, chance gains more than the score charges. The surcharge makes up for that."""
     n_rows, surcharge = data.codes.shape[1], np.zeros((data.levels.max() + 1,) * 2)
-    for r, c in itertools.product(np.unique(data.levels).tolist(), repeat=2):
+    for r, c in itertools.product(np.unique(data.levels[data.levels > 0]).tolist(), repeat=2):
         inflation = 1 + (r + 1) * (c + 1) / (
             4 * n_rows
         )  # Williams's, and half as much again for the far tail
@@ -36,7 +36,7 @@ def table_score(data: CodeIndex, n_log_n: np.ndarray) -> TableScore:
 
 @scores(TableScore)
 @kernel
-def _quotient_nml(state: TableScore, child: int, parents: np.ndarray) -> float:
+def score_table(state: TableScore, child: int, parents: np.ndarray) -> float:
     """qNML (Silander et al. 2018). Unlike BDeu, it gives no reward for extra parents of a determined child."""
     data, cells, n_levels = state.data, state.tally.cells, state.data.levels[child]
     n_rows, n_cells = data.codes.shape[1], float(n_levels)

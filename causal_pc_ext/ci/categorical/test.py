@@ -69,16 +69,20 @@ class CountTest(CompiledTest):
 
     def outruns(self, score: TableScore, dag: np.ndarray) -> np.ndarray:
         """Those of a sparse table, and those that are clear to the test but cost the score more than they bring."""
-        beyond = np.zeros_like(dag)
-        for parent, child in np.argwhere(dag).tolist():
+        beyond = in_sparse_tables(dag, self.data.levels, self.data.codes.shape[1])
+        for parent, child in np.argwhere(dag & ~beyond).tolist():
             parents = np.flatnonzero(dag[:, child])
             others = parents[parents != parent]
-            n_cells = self.data.levels[[child, *parents]].prod(dtype=float)
-            beyond[parent, child] = _ROWS_PER_CELL * n_cells > len(self.n_log_n) or (
-                local_score(score, child, parents) - local_score(score, child, others) < USUAL_PRIOR
-                and self(min(parent, child), max(parent, child), tuple(others.tolist())).log_p < _CLEAR_LOG_P
-            )
+            if local_score(score, child, parents) - local_score(score, child, others) < USUAL_PRIOR:
+                question = min(parent, child), max(parent, child), tuple(others.tolist())
+                beyond[parent, child] = self(*question).log_p < _CLEAR_LOG_P
         return beyond
+
+
+def in_sparse_tables(dag: np.ndarray, n_levels: np.ndarray, n_rows: int) -> np.ndarray:
+    """The arcs into the children whose tables have few rows for their cells."""
+    log_levels = np.log(np.maximum(n_levels, 1))
+    return dag & (log_levels @ dag + log_levels > math.log(n_rows / _ROWS_PER_CELL))
 
 
 def count_test(setup: Setup, formula: Formula) -> CountTest:

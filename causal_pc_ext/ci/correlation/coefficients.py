@@ -1,6 +1,7 @@
 """Pearson's test, and the tests that correlate ranks or normal scores instead of values."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,9 +32,7 @@ def pearson(setup: Setup, permutations: int | None = None) -> IndependenceTest:
 def spearman(setup: Setup, variant: str = "calibrated", permutations: int | None = None) -> IndependenceTest:
     ranks, draws, sine = setup.table, monte_carlo(permutations, setup), not is_published(variant)
     matrix = _unit_diagonal(2 * np.sin(np.pi / 6 * ranks.correlation)) if sine else ranks.correlation
-    test = correlation_test(
-        ranks, matrix, Correlated.SINE_OF_SPEARMAN if sine else Correlated.RANKS, _RANK_REFERENCE
-    )
+    test = _rank_test(ranks, matrix, Correlated.SINE_OF_SPEARMAN if sine else Correlated.RANKS)
     return test if draws is None else PermutedCorrelation(ranks, test, draws, sine)
 
 
@@ -47,7 +46,17 @@ def kendall(setup: Setup) -> IndependenceTest:
     for x in complete.tolist():
         _fill_taus(columns, part, x, complete[complete < x], tau[x])
     matrix = _unit_diagonal(np.sin(np.pi / 2 * (tau + tau.T)))
-    return correlation_test(ranks, matrix, Correlated.SINE_OF_KENDALL, _RANK_REFERENCE)
+    return _rank_test(ranks, matrix, Correlated.SINE_OF_KENDALL)
+
+
+def _rank_test(ranks: Table, matrix: np.ndarray, correlated: Correlated) -> CorrelationTest:
+    test = correlation_test(ranks, matrix, correlated, _RANK_REFERENCE)
+    test.matrix_to_score = partial(_of_normal_scores, ranks)
+    return test
+
+
+def _of_normal_scores(ranks: Table) -> np.ndarray:
+    return to_normal_scores(ranks).correlation
 
 
 @kernel
@@ -57,9 +66,7 @@ def _fill_taus(columns: Columns, part: Subtable, x: int, others: np.ndarray, tau
 
 
 def normal_scores(setup: Setup) -> IndependenceTest:
-    return correlation_test(
-        setup.table, to_normal_scores(setup.table).correlation, Correlated.NORMAL, STUDENT
-    )
+    return correlation_test(setup.table, _of_normal_scores(setup.table), Correlated.NORMAL, STUDENT)
 
 
 def to_normal_scores(ranks: Table) -> Table:

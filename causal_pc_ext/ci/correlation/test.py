@@ -1,6 +1,7 @@
 """Partial correlation tests. They differ only in how they get their correlation matrix."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,6 +50,7 @@ class CorrelationTest(CompiledTest):
     """Fisher's z of a partial correlation. The statistic that it reports is |r|."""
 
     batch = 500_000
+    matrix_to_score: Callable[[], np.ndarray] | None = None  # where its own may not be positive definite
 
     def __init__(self, matrix: np.ndarray, rows: int, reference: Reference = STUDENT) -> None:
         self.matrix, self.rows, self.reference = matrix, rows, reference
@@ -61,7 +63,8 @@ class CorrelationTest(CompiledTest):
         return (self.matrix > critical) | (self.matrix < -critical)
 
     def score(self, graph: Pdag, related: np.ndarray) -> GaussianScore:
-        return gaussian_score(with_ridge(self.matrix, related), self.rows / self.reference.spread**2)
+        matrix = self.matrix if self.matrix_to_score is None else self.matrix_to_score()
+        return gaussian_score(with_ridge(matrix, related), self.rows - 2.0)
 
 
 class GappyCorrelationTest(CorrelationTest):

@@ -96,7 +96,7 @@ class DummyTest(CompiledTest):
             np.diff(self.expanded.start),
             np.split(np.arange(len(self.matrix)), self.expanded.start[1:-1]),
         )
-        matrix = with_ridge(self.matrix, np.repeat(related | ~self.is_numeric, sizes))
+        matrix = with_ridge(self.matrix, np.repeat(related, sizes))
         width = np.repeat(sizes[:, None], len(sizes), axis=1)
         price = parameter_price(width * sizes, self.rows, len(sizes))
         return block_score(matrix, self.rows, blocks, sizes, width, price, Products.none(len(sizes)))

@@ -68,7 +68,7 @@ def block_score(
 
 @scores(BlockScore)
 @kernel
-def _degenerate_gaussian(state: BlockScore, child: int, parents: np.ndarray) -> float:
+def score_blocks(state: BlockScore, child: int, parents: np.ndarray) -> float:
     start, chosen, size, score = state.start, state.chosen, 0, 0.0
     for i, parent in enumerate(parents):
         score -= state.price[parent, child]
