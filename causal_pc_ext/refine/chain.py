@@ -50,13 +50,7 @@ def new_chain(dag: np.ndarray, place: np.ndarray, rng: np.random.Generator) -> C
 
 @kernel
 def visit(
-    score: Any,
-    judge: Judge,
-    chain: Chain,
-    nodes: np.ndarray,
-    heat: float,
-    turn: int,
-    period: int,
+    score: Any, judge: Judge, chain: Chain, nodes: np.ndarray, heat: float, turn: int, period: int
 ) -> None:
     """Make both moves, or with no heat the first. Pairs that are not near are tried once in `period` turns."""
     for node in nodes:
@@ -174,11 +168,8 @@ def _save(chain: Chain, node: int, entry: int) -> None:
 def _turn_edge(score: Any, judge: Judge, chain: Chain, a: int, b: int) -> float:
     """Let the head of their edge come first, and return the gain."""
     tail, head = (a, b) if chain.arcs[a, b] else (b, a)
-    before, shared, size = (
-        _worth_of(score, judge, chain, a) + _worth_of(score, judge, chain, b),
-        chain.pool,
-        0,
-    )
+    before = _worth_of(score, judge, chain, a) + _worth_of(score, judge, chain, b)
+    shared, size = chain.pool, 0
     for end in (tail, head):
         for parent in chain.parents[end, : chain.n_parents[end]]:
             if parent != tail and (end == tail or not chain.arcs[parent, tail]):

@@ -61,11 +61,8 @@ class Method(NamedTuple):
             seconds, readings = time.perf_counter() - started, _marks_by_column(graph, list(frame.columns))
         else:
             options = dict(self.options)
-            if options.get("indep_test", "auto" if self.algorithm is None else None) in (
-                "auto",
-                "gee",
-                "glmm",
-            ):
+            test = options.get("indep_test", "auto" if self.algorithm is None else None)
+            if test in ("auto", "gee", "glmm"):
                 options.setdefault("groups", groups)
             with without_warnings():
                 graph, seconds = (_run_ours if self.algorithm is None else _run_built_in)(frame, options)
@@ -116,11 +113,8 @@ def _taken_by(function: Callable[..., Any], shared: Mapping[str, Any]) -> dict[s
 
 def _reordered(option: str, value: Any, order: np.ndarray) -> Any:
     """The options that count in column positions must follow their columns."""
-    if (
-        option in ("types", "node_names")
-        and np.ndim(value) == 1
-        and (option != "types" or not isinstance(value, pd.Series))
-    ):
+    is_by_name = option == "types" and isinstance(value, pd.Series)
+    if option in ("types", "node_names") and np.ndim(value) == 1 and not is_by_name:
         return [list(value)[column] for column in order]
     if option == "indep_test" and callable(value):
         return lambda x, y, given: value(int(order[x]), int(order[y]), tuple(order[list(given)].tolist()))
@@ -163,9 +157,8 @@ def _run_built_in(frame: pd.DataFrame, options: dict[str, Any]) -> tuple[Any, fl
         "indep_test", "gsq" if table.levels.all() else "mv_fisherz" if table.missing.any() else "fisherz"
     )
     family = resolve_test(options["indep_test"])
-    if (
-        family in OUR_FAMILIES and family.reads == "types"
-    ):  # the array has lost them, except where they are inferred
+    if family in OUR_FAMILIES and family.reads == "types":
+        # The array has lost the types. The test is left to infer again which codes are grades.
         options["types"] = [
             None if inferred else kind
             for kind, inferred in zip(table.types, table.maybe_ordered, strict=True)
