@@ -3,7 +3,7 @@
 Importing the package registers its tests with causal-learn.
 """
 
-from .api.drop_in import mpc, mpc_orient, mpc_skeleton, vine_pc
+from .api.drop_in import fci, mpc, mpc_orient, mpc_skeleton, vine_pc
 from .api.pipeline import discover
 from .api.resampling import bootstrap
 from .errors import DataError, DataWarning
@@ -34,6 +34,7 @@ __all__ = [
     "compare",
     "cpdag",
     "discover",
+    "fci",
     "mpc",
     "mpc_orient",
     "mpc_skeleton",

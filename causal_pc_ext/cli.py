@@ -61,6 +61,8 @@ def _tell(kind: str, message: object) -> None:
         ("max_k=", "--max-k "),
         ("groups=", "--groups"),
         ("refine=True", "--refine"),
+        ("hidden=True", "--hidden"),
+        ("hidden=", "--n-hidden "),
         ("make them missing (NaN)", "list them with --missing"),
         ("the encoding option", "--encoding"),
         ("the decimal option", "--decimal"),
@@ -103,7 +105,7 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--jobs", type=int, default=1, help="workers; -1 for all cores")
 
     command = commands.add_parser(
-        "compare", help="run causal-learn's PC beside ours, on a file or on simulations"
+        "compare", help="run causal-learn's PC or FCI beside ours, on a file or on simulations"
     )
     command.set_defaults(run=_compare)
     command.add_argument("file", nargs="?")
@@ -116,6 +118,9 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--rows", type=int, nargs="+", default=[1000])
     command.add_argument("--neighbours", type=float, default=3.0)
     command.add_argument("--kind", default="gaussian", help="of simulated data")
+    command.add_argument(
+        "--n-hidden", type=int, default=0, metavar="K", help="simulated variables to leave out"
+    )
     command.add_argument("--repeats", type=int, default=3)
     command.add_argument(
         "--time-limit", type=float, default=60.0, metavar="SECONDS", help="for each run (default: 60)"
@@ -145,6 +150,7 @@ def _add_shared_options(command: argparse.ArgumentParser, output: str) -> None:
     )
     command.add_argument("--max-k", type=int, metavar="K", help="the largest conditioning set")
     command.add_argument("--refine", action="store_true", help="repair PC's errors with a score-based search")
+    command.add_argument("--hidden", action="store_true", help="allow for hidden common causes, as FCI does")
     command.add_argument("--seed", type=int, default=0)
     command.add_argument(
         "--missing", nargs="*", default=MISSING, metavar="TEXT", help=f"default: {' '.join(MISSING)}"
@@ -196,7 +202,8 @@ def _discover(options: argparse.Namespace) -> None:
         whole = result.discovery
     for path in filter(None, [*options.output, options.plot]):
         result.save(path)
-    print(re.sub(r" \(see \..*\)", "", whole.summary(most_edges=0)))  # those are the names in Python
+    summary = re.sub(r" \(see \..*\)", "", whole.summary(most_edges=0))  # those are the names in Python
+    print(summary.replace("hidden=True", "--hidden"))
     categorical = [f"{name} ({kind})" for name, kind in whole.types.items() if kind != "continuous"]
     if 0 < len(categorical) < len(whole.types):
         print("Not continuous:", ", ".join(categorical))
@@ -211,17 +218,19 @@ def _compare(options: argparse.Namespace) -> None:
     if isinstance(frame, Correlation):
         raise DataError("compare needs the table itself, and not its matrix.")
     settings = _settings(options)
-    for_all = {name: settings.pop(name) for name in ("knowledge", "max_k")}
-    methods: dict[str, MethodSpec] = {"causal-learn PC": {"algorithm": BUILT_IN, "types": settings["types"]}}
+    for_all = {name: settings.pop(name) for name in ("knowledge", "max_k", "hidden")}
+    theirs, ours = ("causal-learn FCI", "our FCI") if options.hidden else ("causal-learn PC", "MPC")
+    methods: dict[str, MethodSpec] = {theirs: {"algorithm": BUILT_IN, "types": settings["types"]}}
     for test in options.test or ["auto"]:
-        label = "MPC" if test == "auto" else f"MPC, {test}"
+        label = ours if test == "auto" else f"{ours}, {test}"
         methods[label] = settings | {"indep_test": test}
         if options.refine:
             methods[f"{label}, refined"] = settings | {"indep_test": test, "refine": True}
     truth, grid = None, None
     if frame is None:
-        shared = {"neighbours": options.neighbours, "kind": options.kind}
-        shared = {name: value for name, value in shared.items() if value not in (3.0, "gaussian")}
+        shared = {"neighbours": options.neighbours, "kind": options.kind, "hidden": options.n_hidden}
+        usual = {"neighbours": 3.0, "kind": "gaussian", "hidden": 0}
+        shared = {name: value for name, value in shared.items() if value != usual[name]}
         grid = [{"n_variables": p, "n_samples": n, **shared} for p in options.variables for n in options.rows]
     if options.truth:
         truth = _edge_table(options.truth, options.header)
@@ -293,6 +302,7 @@ def _settings(options: argparse.Namespace) -> dict[str, Any]:
         "types": types,
         "knowledge": options.knowledge,
         "max_k": options.max_k,
+        "hidden": options.hidden,
         "random_state": options.seed,
     }
 

@@ -9,13 +9,14 @@ import numpy as np
 
 from ..ci.catalog import CATALOG
 from ..ci.problem import Problem, prepare
-from ..errors import check_choice
+from ..errors import check_choice, check_count
 from ..graph.marks import NO_EDGE, TAIL, MarkedGraph
 from ..graph.pdag import true_pairs
+from ..hidden.phase import PagOrientation
 from ..interrupts import interruptible
-from ..orient.phase import Colliders, orient_skeleton
+from ..orient.phase import Colliders, orient_skeleton, rule_for
 from ..plugin.foreign import family_of_graph
-from ..plugin.graphs import CausalGraph, read_graph
+from ..plugin.graphs import CausalGraph, Edge, GeneralGraph, read_graph, to_fci_result
 from ..plugin.registry import PluginTest
 from ..results.record import Record
 from ..results.sepsets import causal_graph
@@ -93,6 +94,66 @@ def mpc(
     if verbose:
         print(result)
     return result.to_causal_graph()
+
+
+@interruptible
+def fci(
+    dataset: Any,
+    independence_test_method: Any = Options.indep_test,
+    alpha: float = Options.alpha,
+    depth: int = -1,
+    max_path_length: int = -1,
+    verbose: bool = False,
+    background_knowledge: AnyKnowledge = None,
+    show_progress: bool = True,
+    node_names: Sequence[Hashable] | None = None,
+    **options: Any,
+) -> tuple[GeneralGraph, list[Edge]]:
+    """`discover` with `hidden=True`, and the signature of causal-learn's `fci`. Its other options are keywords here.
+
+    It assumes that there is no selection bias.
+
+    Parameters
+    ----------
+    depth : int
+        `max_k`, or -1 for no limit.
+    max_path_length : int
+        Has no effect. A valid PAG needs every discriminating path, and following them takes little time.
+    verbose : bool
+        Print the result.
+
+    Returns
+    -------
+    GeneralGraph
+        The PAG.
+    list of Edge
+        As from `fci`, each a → b has two `properties`: `dd` if it is definitely direct or else `pd`, and `nl` if no
+        hidden cause can lie behind it or else `pl`.
+
+    References
+    ----------
+    Zhang (2008). On the completeness of orientation rules for causal discovery in the presence of latent confounders.
+
+    Examples
+    --------
+    >>> data = cpx.simulate(4, 1000, 2, random_state=1).data
+    >>> graph, edges = cpx.fci(data.to_numpy(), "fisherz", 0.01)
+    >>> [str(edge) for edge in edges]
+    ['X2 o-> X1', 'X4 o-> X1', 'X2 o-o X3']
+    """
+    check_count("depth", depth, least=-1)
+    check_count("max_path_length", max_path_length, least=-1)
+    _translate(options, "fci", "hidden", True)
+    if depth >= 0:
+        _translate(options, f"depth={depth}", "max_k", depth)
+    options |= {"show_progress": show_progress, "node_names": node_names}
+    result = learn(
+        dataset, _checked(alpha, independence_test_method, None, False, background_knowledge, options)
+    )
+    if verbose:
+        print(result)
+    assert isinstance(result._orientation, PagOrientation)
+    return to_fci_result(result.names, result._orientation.pag, result._nodes.column_of)
 
 
 def vine_pc(
@@ -256,7 +317,7 @@ def mpc_orient(
     adjacent = nodes.to_nodes(marks != NO_EDGE)
     repairs = ours.repairs if ours else Repairs({}, {})
     skeleton = adopt_skeleton(adjacent, _recorded_sets(cg.sepset, adjacent, nodes), repairs, plan, runner)
-    graph = MarkedGraph.of(orient_skeleton(skeleton, colliders, plan, runner, nodes).graph)
+    graph = orient_skeleton(skeleton, rule_for(colliders, nodes, plan.seed), plan, runner, nodes).marked
     oriented = causal_graph(Record(problem, plan, skeleton), graph)
     oriented.test = cg.test
     oriented.nx_skel, oriented.prt_m = cg.nx_skel.copy(), copy.deepcopy(cg.prt_m)  # mvpc's test reads them

@@ -34,6 +34,7 @@ class Options:
     skeleton: str = "ordered"
     colliders: Colliders = "maxp"
     refine: bool = False
+    hidden: bool = False
     knowledge: AnyKnowledge = None
     max_k: int | None = None
     node_names: Sequence[Hashable] | None = None
@@ -59,6 +60,7 @@ class Options:
         if not callable(self.colliders):
             check_choice("value for colliders,", self.colliders, RULES)
         check_choice("value for refine,", self.refine, (False, True))
+        check_choice("value for hidden,", self.hidden, (False, True))
         check_count("random_state", self.random_state)
         check_count("max_k", 0 if self.max_k is None else self.max_k)
 
@@ -94,7 +96,7 @@ class Options:
 
     def plan(self, problem: Problem, constraints: Constraints | None) -> Plan:
         among_nodes = constraints and constraints.select(problem.nodes.column_of)
-        return make_plan(problem, among_nodes, self.skeleton, self.alpha, self.max_k)
+        return make_plan(problem, among_nodes, self.skeleton, self.alpha, self.max_k, self.hidden)
 
     def runner(self, problem: Problem) -> Runner:
         return Runner(problem.test, self.n_jobs, self.show_progress)

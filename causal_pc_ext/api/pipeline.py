@@ -6,14 +6,16 @@ from typing import Any
 
 from ..ci.problem import Problem
 from ..errors import listing, warn
+from ..hidden.phase import Tests, pag_by_refinement, pag_by_tests
 from ..interrupts import interruptible
 from ..knowledge.constraints import Constraints
-from ..orient.phase import Colliders, orient_skeleton
+from ..orient.phase import Colliders, orient_skeleton, rule_for
 from ..refine.phase import check_refinable, refine_graph
 from ..results.discovery import Discovery
 from ..results.record import Record
 from ..screening.nodes import NodeMap
 from ..search.alibis import restore_edges
+from ..search.distant import remove_distant
 from ..search.forbidden import separate_forbidden
 from ..search.gap_edges import remove_gap_edges
 from ..search.plan import Plan
@@ -33,6 +35,7 @@ def discover(
     skeleton: str = Options.skeleton,
     colliders: Colliders = Options.colliders,
     refine: bool = Options.refine,
+    hidden: bool = Options.hidden,
     knowledge: AnyKnowledge = None,
     max_k: int | None = None,
     node_names: Sequence[Hashable] | None = None,
@@ -63,6 +66,9 @@ def discover(
         a collider, negative against, and 0 if it cannot tell. All but "sepset" give a valid CPDAG.
     refine : bool
         Then repair PC's errors with a score-based search. For additive, correlation, categorical and mixed tests.
+    hidden : bool
+        Allow for hidden common causes, as FCI does, and return a partial ancestral graph (see `Discovery.marks`).
+        It still assumes that there is no selection bias, and no feedback.
     knowledge : Knowledge, causal-learn's BackgroundKnowledge, or the path of a Tetrad knowledge file
     max_k : int, optional
         The largest conditioning set.
@@ -90,6 +96,7 @@ def discover(
     Tsagris (2019). Bayesian network learning with the PC algorithm: an improved and correct variation.
     Ramsey, Spirtes and Zhang (2006). Adjacency-faithfulness and conservative causal inference.
     Colombo and Maathuis (2014). Order-independent constraint-based causal structure learning.
+    Zhang (2008). On the completeness of orientation rules for causal discovery in the presence of latent confounders.
 
     Examples
     --------
@@ -100,8 +107,8 @@ def discover(
     [['rain', 'wet'], ['tap', 'wet'], ['wet', 'slip']]
     """
     options = Options(
-        alpha, indep_test, skeleton, colliders, refine, knowledge, max_k, node_names, types, groups, n_jobs,
-        random_state, show_progress, test_options,
+        alpha, indep_test, skeleton, colliders, refine, hidden, knowledge, max_k, node_names, types, groups,
+        n_jobs, random_state, show_progress, test_options,
     )  # fmt: skip
     return learn(data, options)
 
@@ -119,12 +126,19 @@ def learn_from(
     if options.refine:
         check_refinable(problem)  # now, so that a refusal is quick
     skeleton = find_skeleton(problem, plan, runner, options.correct_gaps)
-    orientation = orient_skeleton(skeleton, options.colliders, plan, runner, nodes)
-    refinement = None
+    rule, tests = rule_for(options.colliders, nodes, plan.seed), Tests(skeleton, plan, runner, nodes)
+    first = pag_by_tests(tests, rule) if plan.hidden else orient_skeleton(skeleton, rule, plan, runner, nodes)
+    final, refinement = first, None
     if options.refine and plan.n_nodes > 1:
-        refinement = refine_graph(problem, plan, skeleton, orientation, options.show_progress)
-    record = Record(problem, plan, skeleton, refinement)
-    return Discovery(record, orientation, runner.n_tests, time.perf_counter() - started)
+        refinement = refine_graph(problem, plan, skeleton, first.arcs, options.show_progress)
+    if refinement is not None:
+        final, refinement = (
+            pag_by_refinement(refinement, tests, rule)
+            if plan.hidden
+            else (refinement.orientation, refinement)
+        )
+    record = Record(problem, plan, skeleton, refinement, rule.name)
+    return Discovery(record, first, final, runner.n_tests, time.perf_counter() - started)
 
 
 def find_skeleton(problem: Problem, plan: Plan, runner: Runner, correct_gaps: bool = False) -> Skeleton:
@@ -135,6 +149,8 @@ def find_skeleton(problem: Problem, plan: Plan, runner: Runner, correct_gaps: bo
         skeleton = remove_gap_edges(skeleton, plan, runner, problem)
     skeleton = separate_forbidden(skeleton, plan, runner)
     _warn_of_doubtful_edges(skeleton, problem.nodes)
+    if plan.hidden:
+        skeleton = remove_distant(skeleton, plan, runner)
     return rejoin_set_aside(skeleton, problem.nodes, plan.constraints)
 
 

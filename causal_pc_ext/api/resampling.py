@@ -96,7 +96,7 @@ def bootstrap(
         task(values, constraints, fixed, method, seeds[start : start + _BATCH])
         for start in range(0, n_resamples, _BATCH)
     )
-    counts = Counts(*np.zeros((3, len(table), len(table)), dtype=np.int32))
+    counts = Counts(*np.zeros((len(Counts._fields), len(table), len(table)), dtype=np.int32))
     failures = []
     with tqdm(desc="Resamples", total=n_resamples, delay=2, leave=False, disable=not show_progress) as bar:
         for outcome in (outcome for batch in batches for outcome in batch):
@@ -110,7 +110,9 @@ def bootstrap(
         raise DataError(f"Most resamples could not be analysed: {failures[0]}")
     if failures:
         warn(f"{len(failures)} resamples could not be analysed, and are left out: {failures[0]}")
-    return Consensus(whole, counts, n_resamples - len(failures), threshold)
+    return Consensus(
+        whole, Counts(*map(problem.nodes.to_nodes, counts)), n_resamples - len(failures), threshold
+    )
 
 
 def _run_resamples(

@@ -1,9 +1,10 @@
-"""How far apart two matrices of marks are, and whether one stands for any DAG."""
+"""How far apart two matrices of marks are, and whether one stands for any DAG or MAG."""
 
 import numpy as np
 
 from .extension import extension_order
 from .marks import ARROW, NO_EDGE, TAIL
+from .pag import is_pag
 from .pdag import is_dag, pdag
 from .triples import are_colliders, unshielded_triples
 
@@ -26,10 +27,12 @@ def n_differing(first: np.ndarray, second: np.ndarray) -> int:
     return int(np.count_nonzero(differ | differ.T)) // 2
 
 
-def validity(marks: np.ndarray) -> dict[str, bool]:
-    """`acyclic`: no directed cycle. `valid`: also no two-headed edge, and some DAG has exactly its colliders."""
+def validity(marks: np.ndarray, as_pag: bool, has_knowledge: bool) -> dict[str, bool]:
+    """`acyclic`: no directed cycle. `valid`: it is a PAG, or has no two-headed edge and just some DAG's colliders."""
     arcs = np.ascontiguousarray(marks == TAIL)
     acyclic = is_dag(arcs & ~arcs.T)
+    if as_pag:
+        return {"acyclic": acyclic, "valid": is_pag(marks, has_knowledge)}
     if not acyclic or not np.array_equal(arcs | arcs.T, marks != NO_EDGE):
         return {"acyclic": acyclic, "valid": False}
     place, triples = extension_order(arcs), unshielded_triples(pdag(arcs))

@@ -7,6 +7,18 @@ import numpy as np
 from .pdag import Pdag
 
 NO_EDGE, TAIL, ARROW, CIRCLE = 0, -1, 1, 2  # as in causal-learn
+MARK_NAMES = {NO_EDGE: "", TAIL: "tail", ARROW: "arrow", CIRCLE: "circle"}
+# By the marks at an edge's first and second node.
+SYMBOLS = {
+    (TAIL, ARROW): "->",
+    (ARROW, TAIL): "<-",
+    (TAIL, TAIL): "--",
+    (ARROW, ARROW): "<->",
+    (CIRCLE, ARROW): "o->",
+    (ARROW, CIRCLE): "<-o",
+    (CIRCLE, CIRCLE): "o-o",
+}
+IN_PRINT = {"->": "→", "--": "–", "<->": "↔", "o->": "o→", "o-o": "o–o"}
 
 
 class MarkedGraph(NamedTuple):
@@ -38,6 +50,7 @@ class MarkedGraph(NamedTuple):
         return marks
 
     def arcs(self) -> np.ndarray:
+        """`[a, b]` is true for a tail at a."""
         return self.marks() == TAIL
 
 

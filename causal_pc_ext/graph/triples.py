@@ -55,3 +55,11 @@ def has_triple(triples: np.ndarray, a: int, b: int, z: int) -> bool:
         return False
     row = find_triple(triples, a, b, z)
     return (triples[row, 0], triples[row, 1], triples[row, 2]) == (min(a, b), max(a, b), z)
+
+
+def look_up(wanted: np.ndarray, triples: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The value of each wanted row, from those of the sorted triples; NaN for a row that is not among them."""
+    base = 1 + max(wanted.max(initial=0), triples.max(initial=0))
+    keys, wanted_keys = (rows @ [base**2, base, 1] for rows in (triples, wanted))
+    position = keys.searchsorted(wanted_keys)
+    return np.where(np.append(keys, -1)[position] == wanted_keys, np.append(values, np.nan)[position], np.nan)

@@ -8,11 +8,12 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
-from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
+from matplotlib.patches import Circle, FancyBboxPatch, PathPatch, Polygon
 from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 
 from ..errors import DataError
+from ..graph.marks import ARROW, CIRCLE, NO_EDGE, TAIL
 from .layering import layered
 
 MOST_NODES = 300
@@ -26,21 +27,24 @@ def draw(
     place: np.ndarray,
     confidence: np.ndarray,
     untestable: np.ndarray,
+    confounded: np.ndarray,
     canvas: Any,
 ) -> Any:
     """`canvas` is an Axes to fit the picture into, a Figure to resize to it, or None for a new figure."""
     check_drawable(len(labels))
     labels = [textwrap.fill(label, 18) or " " for label in labels]
     sizes = np.array([_box_size(label) for label in labels])
-    arcs = [(a, b) for a, b in np.argwhere((marks | marks.T) & (place[:, None] < place)).tolist()]
+    arcs = [(a, b) for a, b in np.argwhere((marks != NO_EDGE) & (place[:, None] < place)).tolist()]
     x, layer, routes = layered(sizes[:, 0], arcs, place)
     band = sizes[:, 1].max()
     y = -layer * (band + np.clip(np.ptp(x) / 25, 34, 60))
-    has_open = bool((marks & marks.T & ~untestable).any())
+    is_open = (marks == TAIL) & (marks.T == TAIL)
     caption = (
         "Line width shows confidence, from 0 (a hairline) to 1."
-        + " Orange lines have no known direction." * has_open
-        + " Dashed lines could not be tested." * bool((marks & untestable).any())
+        + " Orange lines have no known direction." * bool((is_open & ~untestable).any())
+        + " Dashed lines could not be tested." * bool(marks[untestable].any())
+        + " Dotted lines are possibly confounded." * bool(confounded.any())
+        + " A circle is a tail or an arrowhead." * bool((marks == CIRCLE).any())
     )
     left, right = (
         -_MARGIN,
@@ -56,9 +60,10 @@ def draw(
     ports = _ports(routes, x, sizes[:, 0])
     for route in routes:
         tail, head = route[0], route[-1]
-        directed, width = not marks[head, tail], 0.5 + 1.7 * np.nan_to_num(confidence[tail, head], nan=0.3)
+        width = 0.5 + 1.7 * np.nan_to_num(confidence[tail, head], nan=0.3)
         tip = np.array([ports[head, route[-2]], y[head] + sizes[head, 1] / 2])
-        points = [(ports[tail, route[1]], y[tail] - sizes[tail, 1] / 2)]
+        start = np.array([ports[tail, route[1]], y[tail] - sizes[tail, 1] / 2])
+        points = [(start[0], start[1] - _HEAD * (marks[tail, head] != TAIL))]
         for bend in route[1:-1]:
             # A line passes straight down between boxes, and takes the short way where there are none.
             clearance = (np.abs(x[: len(labels)] - x[bend]) - sizes[:, 0] / 2)[
@@ -66,13 +71,20 @@ def draw(
             ]
             sides = (1, -1) if clearance.min(initial=np.inf) < band else (0,)
             points += [(x[bend], y[bend] + side * band / 2) for side in sides]
-        line = _smooth([*points, (tip[0], tip[1] + _HEAD * directed)])
-        colour, style = (_FAINT, "--") if untestable[tail, head] else (_INK if directed else _OPEN, "-")
+        line = _smooth([*points, (tip[0], tip[1] + _HEAD * (marks[head, tail] != TAIL))])
+        colour, style = (
+            (_FAINT, "--")
+            if untestable[tail, head]
+            else (_OPEN if is_open[tail, head] else _INK, ":" if confounded[tail, head] else "-")
+        )
         ax.add_patch(PathPatch(line, fill=False, linewidth=width * scale, color=colour, linestyle=style))
-        if directed:
-            ax.add_patch(
-                Polygon(tip + _HEAD * np.array([(0, 0), (-0.45, 1), (0.45, 1)]), color=colour, linewidth=0)
-            )
+        for end, mark, away in ((start, marks[tail, head], -_HEAD), (tip, marks[head, tail], _HEAD)):
+            if mark == ARROW:
+                ax.add_patch(
+                    Polygon(end + away * np.array([(0, 0), (-0.45, 1), (0.45, 1)]), color=colour, linewidth=0)
+                )
+            elif mark == CIRCLE:
+                ax.add_patch(Circle((end[0], end[1] + away / 2), _HEAD / 2, fc="white", ec=colour, lw=scale))
     for node, (label, (width, height)) in enumerate(zip(labels, sizes, strict=True)):
         corner = (x[node] - width / 2, y[node] - height / 2)
         shape = "round,pad=0,rounding_size=4"

@@ -7,19 +7,38 @@ import shutil
 import tempfile
 from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import networkx as nx
 import pandas as pd
 from matplotlib.figure import Figure
 
 from ..errors import DataError, check_choice
+from ..graph.marks import ARROW, CIRCLE, TAIL
 
 PICTURES, TABLES, GRAPHS = (".png", ".svg", ".pdf"), (".csv", ".tsv"), (".dot", ".gv", ".graphml")
+_DOT_ENDS = {
+    (TAIL, ARROW): "",
+    (TAIL, TAIL): " [dir=none]",
+    (ARROW, ARROW): " [dir=both]",
+    (CIRCLE, ARROW): " [dir=both, arrowtail=odot]",
+    (CIRCLE, CIRCLE): " [dir=both, arrowtail=odot, arrowhead=odot]",
+}
 _IN_XML = {"True": "true", "False": "false", "nan": "NaN", "inf": "INF", "-inf": "-INF"}
 
 
-def dot(names: Sequence[Hashable], edges: pd.DataFrame, untestable: Sequence[bool]) -> str:
+class Link(NamedTuple):
+    """An edge, as it is shown."""
+
+    source: Hashable
+    target: Hashable
+    source_mark: int
+    target_mark: int
+    is_untestable: bool
+    is_confounded: bool
+
+
+def dot(names: Sequence[Hashable], links: Iterable[Link]) -> str:
     def quoted(name: Hashable) -> str:
         return '"' + str(name).replace("\\", "\\\\").replace('"', '\\"') + '"'
 
@@ -29,11 +48,10 @@ def dot(names: Sequence[Hashable], edges: pd.DataFrame, untestable: Sequence[boo
         + (f" [label={quoted(str(name).replace('&', '&amp;'))}]" if re.search("^%|&", str(name)) else "")
         for name in names
     ]
-    for source, target, directed, dashed in zip(
-        edges.source, edges.target, edges.directed, untestable, strict=True
-    ):
-        style = ("" if directed else " [dir=none]") + (" [style=dashed]" if dashed else "")
-        lines.append(f"{quoted(source)} -> {quoted(target)}{style}")
+    for link in links:
+        style = _DOT_ENDS[link.source_mark, link.target_mark]
+        style += " [style=dashed]" * bool(link.is_untestable) + " [style=dotted]" * bool(link.is_confounded)
+        lines.append(f"{quoted(link.source)} -> {quoted(link.target)}{style}")
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 

@@ -52,7 +52,8 @@ class Triple:
     def candidate_sets(self) -> list[tuple[Hashable, ...]]:
         """The subsets of either end's neighbours, the smallest first, and of at most `max_k` members.
 
-        Where they would be over 16,384, the larger sizes are left out, and the separating set is added.
+        Where they would be over 16,384, the larger sizes are left out. Then, and with `hidden=True`, the separating
+        set is added.
         """
         [depth], [is_cut_short] = candidate_depths(np.array([self._pair]), self._skeleton, self._plan)
         pools = [np.flatnonzero(self._skeleton.graph.arcs[end]).tolist() for end in self._pair]
@@ -92,7 +93,7 @@ def custom_rule(function: Callable[[Triple], float], nodes: NodeMap, seed: int) 
             evidence = np.array([_as_evidence(function(triple), triple) for triple in asked])
         return np.sign(evidence) * np.clip(np.abs(evidence), _WEAKEST, _STRONGEST)
 
-    return Rule(weigh)
+    return Rule("custom", weigh)
 
 
 def _as_evidence(answer: Any, triple: Triple) -> float:

@@ -1,10 +1,12 @@
 """The MPC orientation rules, whose guards make a valid graph of any evidence."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..graph.extension import extend_to_dag, keep_colliders_only
+from ..graph.marks import MarkedGraph
 from ..graph.meek import apply_meek
 from ..graph.pdag import Pdag, closes_cycle, orient_unless_cyclic, pdag, undirected
 from ..graph.reordering import improve_order
@@ -27,6 +29,25 @@ class Orientation:
     rule_0: np.ndarray  # per triple
     guarded: np.ndarray  # Meek's notes per edge, before the graph was made valid
     final: np.ndarray  # and after
+
+    @property
+    def marked(self) -> MarkedGraph:
+        return MarkedGraph.of(self.graph)
+
+    @property
+    def arcs(self) -> np.ndarray:
+        return self.graph.arcs
+
+    def doubtful(self, constraints: Constraints | None) -> np.ndarray:
+        """The arrows that rest on an ambiguous triple. The conservative PC would leave their edges undirected."""
+        if not self.ambiguous.any():
+            return np.zeros_like(self.arcs)
+        sure = self.graph._replace(arcs=self.arcs.copy())
+        keep_colliders_only(sure, self.triples[~self.ambiguous])
+        if constraints is not None:
+            sure.arcs[constraints.forbidden] = False
+        apply_meek(sure, constraints is not None, self.triples[self.ambiguous])
+        return (sure.arcs & ~self.arcs).T
 
 
 def apply_knowledge(n_nodes: int, edges: np.ndarray, constraints: Constraints | None) -> Pdag:
@@ -54,9 +75,7 @@ def orient(graph: Pdag, triples: np.ndarray, evidence: np.ndarray, valid: bool) 
     has_knowledge = len(known_tail) > 0
     known = graph._replace(arcs=graph.arcs.copy())
 
-    rule_0 = np.zeros(len(triples), dtype=np.int8)
-    strongest_first = np.argsort(-evidence, kind="stable")[: np.count_nonzero(evidence > 0)]
-    _orient_colliders(graph, triples, strongest_first, rule_0)
+    rule_0 = orient_colliders(graph, triples, evidence)
     if not valid:
         _undo_unfaithful(graph.arcs, triples, evidence, rule_0)
         graph.arcs[known_head, known_tail] = False
@@ -64,27 +83,31 @@ def orient(graph: Pdag, triples: np.ndarray, evidence: np.ndarray, valid: bool) 
     if not valid:
         return Orientation(graph, triples, evidence, ambiguous, rule_0, guarded, guarded)
 
-    # Even a collider that nothing speaks against has a small price, so that none is made without need.
-    place = extend_to_dag(graph, triples, np.maximum(-evidence, 0.0) + 1e-9)
-    # A wrongly removed edge gives huge, wrong evidence: the logarithm lets several triples outvote it.
-    place = improve_order(known, place, triples, np.sign(evidence) * np.log1p(np.abs(evidence)))
+    place = best_order(graph, known, triples, evidence)
     graph.arcs[both_ways[:, 0], both_ways[:, 1]] = place[both_ways[:, 0]] < place[both_ways[:, 1]]
     keep_colliders_only(graph, triples)
     graph.arcs[known_head, known_tail] = False
     return Orientation(graph, triples, evidence, ambiguous, rule_0, guarded, apply_meek(graph, has_knowledge))
 
 
-def doubtful_arrows(orientation: Orientation, constraints: Constraints | None) -> np.ndarray:
-    """The arrows that rest on an ambiguous triple. The conservative PC would leave their edges undirected."""
-    final, triples, ambiguous = orientation.graph, orientation.triples, orientation.ambiguous
-    if not ambiguous.any():
-        return np.zeros_like(final.arcs)
-    sure = final._replace(arcs=final.arcs.copy())
-    keep_colliders_only(sure, triples[~ambiguous])
-    if constraints is not None:
-        sure.arcs[constraints.forbidden] = False
-    apply_meek(sure, constraints is not None, triples[ambiguous])
-    return (sure.arcs & ~final.arcs).T
+def orient_colliders(graph: Pdag, triples: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """Rule 0, in place, with the strongest first. Returns what it did with each triple."""
+    rule_0 = np.zeros(len(triples), dtype=np.int8)
+    strongest_first = np.argsort(-evidence, kind="stable")[: np.count_nonzero(evidence > 0)]
+    _orient_colliders(graph, triples, strongest_first, rule_0)
+    return rule_0
+
+
+def best_order(graph: Pdag, known: Pdag, triples: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """Each node's place in a DAG whose colliders fit the evidence. It starts from `graph`, and obeys `known`."""
+    # Even a collider that nothing speaks against has a small price, so that none is made without need.
+    place = extend_to_dag(graph, triples, np.maximum(-evidence, 0.0) + 1e-9)
+    return improve_order(known, place, triples, support_of(evidence))
+
+
+def support_of(evidence: Any) -> Any:
+    """A wrongly removed edge gives huge, wrong evidence: the logarithm lets several triples outvote it."""
+    return np.sign(evidence) * np.log1p(np.abs(evidence))
 
 
 @kernel

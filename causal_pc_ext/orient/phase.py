@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -15,30 +16,38 @@ from ..search.runner import Runner
 from ..search.skeleton import Skeleton
 from .custom import Triple, custom_rule
 from .guards import Orientation, apply_knowledge, orient
-from .rules import RULES
+from .rules import RULES, Rule, ends_in_cpdag
 
 Colliders: TypeAlias = str | Callable[[Triple], float]
 
 
+def rule_for(colliders: Colliders, nodes: NodeMap, seed: int) -> Rule:
+    return RULES[colliders] if isinstance(colliders, str) else custom_rule(colliders, nodes, seed)
+
+
 def orient_skeleton(
-    skeleton: Skeleton, colliders: Colliders, plan: Plan, runner: Runner, nodes: NodeMap
+    skeleton: Skeleton, rule: Rule, plan: Plan, runner: Runner, nodes: NodeMap
 ) -> Orientation:
-    rule = RULES[colliders] if isinstance(colliders, str) else custom_rule(colliders, nodes, plan.seed)
+    weigh = partial(weigh_by_tests, skeleton=skeleton, rule=rule, plan=plan, runner=runner)
+    return orient_edges(skeleton.all_edges, weigh, nodes, plan.constraints, ends_in_cpdag(rule.name))
 
-    def weigh(triples: np.ndarray) -> np.ndarray:
-        x, y, middle = triples.T
-        # An untestable edge may not be there at all, and makes no collider.
-        untestable = (
-            skeleton.no_evidence[skeleton.row_of[x, middle]]
-            | skeleton.no_evidence[skeleton.row_of[y, middle]]
-        )
-        asked = skeleton.separates(x, y) & ~untestable
-        # Single precision, so that rounding error cannot break a tie that the canonical order should.
-        evidence = np.full(len(triples), np.nan, dtype=np.float32)
-        evidence[asked] = rule.weigh(triples[asked], skeleton, plan, runner)
-        return evidence
 
-    return orient_edges(skeleton.all_edges, weigh, nodes, plan.constraints, rule.ends_in_cpdag)
+def weigh_by_tests(
+    triples: np.ndarray, skeleton: Skeleton, rule: Rule, plan: Plan, runner: Runner
+) -> np.ndarray:
+    """The rule's evidence for sorted triples; NaN where there is none to weigh."""
+    x, y, middle = triples.T
+    # An untestable edge may not be there at all, and makes no collider. A pair with no row gets an entry at the end.
+    untestable = np.append(skeleton.no_evidence, [False, False])
+    asked = (
+        skeleton.separates(x, y)
+        & ~untestable[skeleton.row_of[x, middle]]
+        & ~untestable[skeleton.row_of[y, middle]]
+    )
+    # Single precision, so that rounding error cannot break a tie that the canonical order should.
+    evidence = np.full(len(triples), np.nan, dtype=np.float32)
+    evidence[asked] = rule.weigh(triples[asked], skeleton, plan, runner)
+    return evidence
 
 
 def orient_by_frequency(
@@ -48,14 +57,15 @@ def orient_by_frequency(
     nodes: NodeMap,
     constraints: Constraints | None,
 ) -> Orientation:
-    """From how many graphs had each arrow and edge. A collider needs both arrows in most that had its edges."""
+    """From how many graphs had each arrow and edge."""
+    return orient_edges(edges, partial(weigh_by_frequency, heads=arrows, present=present), nodes, constraints)
 
-    def weigh(triples: np.ndarray) -> np.ndarray:
-        x, y, z = triples.T
-        share = np.minimum(arrows[x, z] / present[x, z], arrows[y, z] / present[y, z])
-        return np.where(share == 0.5, np.nan, share - 0.5)
 
-    return orient_edges(edges, weigh, nodes, constraints)
+def weigh_by_frequency(triples: np.ndarray, heads: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """A collider needs both arrowheads in most of the graphs that had its edges. `heads[a, b]` counts those at b."""
+    x, y, z = triples.T
+    share = np.minimum(heads[x, z] / present[x, z], heads[y, z] / present[y, z])
+    return np.where(share == 0.5, np.nan, share - 0.5)
 
 
 def orient_edges(
@@ -66,17 +76,21 @@ def orient_edges(
     valid: bool = True,
 ) -> Orientation:
     """Orient the edges by the knowledge, and by the evidence that `weigh` gives for triples of searched nodes."""
-    is_leaf = _hangs_freely(edges, nodes, constraints)
+    is_leaf = hangs_freely(edges, nodes, constraints)
     graph = apply_knowledge(len(nodes), edges[~is_leaf], constraints)
     triples = unshielded_triples(graph)
-    searched = np.maximum(triples[:, 1], triples[:, 2]) < nodes.n_searched
-    evidence = np.full(len(triples), np.nan)
-    evidence[searched] = weigh(triples[searched])
-    orientation = orient(graph, triples, evidence, valid)
+    orientation = orient(graph, triples, weigh_searched(triples, weigh, nodes), valid)
     return _with_leaves(orientation, edges[is_leaf], constraints) if is_leaf.any() else orientation
 
 
-def _hangs_freely(edges: np.ndarray, nodes: NodeMap, constraints: Constraints | None) -> np.ndarray:
+def weigh_searched(rows: np.ndarray, weigh: Callable[[np.ndarray], np.ndarray], nodes: NodeMap) -> np.ndarray:
+    """NaN for the rows that have a node that was set aside."""
+    searched, evidence = (rows < nodes.n_searched).all(axis=1), np.full(len(rows), np.nan)
+    evidence[searched] = weigh(rows[searched])
+    return evidence
+
+
+def hangs_freely(edges: np.ndarray, nodes: NodeMap, constraints: Constraints | None) -> np.ndarray:
     """The edges that are a copy's only one, and may point into it. They have no bearing on the rest."""
     degree, (original, copy) = np.bincount(edges.ravel(), minlength=len(nodes)), edges.T
     free = (original < nodes.n_searched) & (copy >= nodes.n_searched) & (degree[copy] == 1)

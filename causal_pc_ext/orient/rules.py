@@ -23,8 +23,13 @@ _ONE_SIDED = 1e-6  # puts triples that could be tested only one way after all th
 
 
 class Rule(NamedTuple):
+    name: str
     weigh: Callable[[np.ndarray, Skeleton, Plan, Runner], np.ndarray]
-    ends_in_cpdag: bool = True
+
+
+def clear_evidence(rule: str, alpha: float) -> float:
+    """Above this, a rule's evidence can speak for a hidden cause: p-values a factor 1 / alpha apart, or all votes."""
+    return {"maxp": -math.log(alpha), "majority": 1.0}.get(rule, 0.0)
 
 
 def _by_max_p(triples: np.ndarray, skeleton: Skeleton, plan: Plan, runner: Runner) -> np.ndarray:
@@ -57,20 +62,31 @@ def _by_vote(
 
 
 RULES = {
-    "maxp": Rule(_by_max_p),
-    "sepset": Rule(_by_recorded_set, ends_in_cpdag=False),
-    "conservative": Rule(partial(_by_vote, unanimous=True)),
-    "majority": Rule(partial(_by_vote, unanimous=False)),
+    rule.name: rule
+    for rule in (
+        Rule("maxp", _by_max_p),
+        Rule("sepset", _by_recorded_set),
+        Rule("conservative", partial(_by_vote, unanimous=True)),
+        Rule("majority", partial(_by_vote, unanimous=False)),
+    )
 }
 
 
+def ends_in_cpdag(rule: str) -> bool:
+    """The paper's own rules do not."""
+    return rule != "sepset"
+
+
 def candidate_depths(pairs: np.ndarray, skeleton: Skeleton, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
-    """For each pair, up to which size the subsets of its neighbours are few enough, and whether that leaves any out."""
+    """For each pair, up to which size the subsets of its neighbours are few enough, and whether that leaves any out.
+
+    With hidden causes it always may, since a separating set can lie beyond the neighbours.
+    """
     degree, sizes = np.diff(skeleton.graph.lists.start), np.arange(math.log2(_MOST_CANDIDATES))
     up_to_size = special.comb(degree[:, None], sizes).round().cumsum(axis=1)
     affordable = (up_to_size[pairs].sum(axis=1) <= _MOST_CANDIDATES).sum(axis=1) - 1
     wanted = np.minimum(degree[pairs].max(axis=1), plan.n_nodes if plan.max_k is None else plan.max_k)
-    return np.minimum(affordable, wanted), affordable < wanted
+    return np.minimum(affordable, wanted), (affordable < wanted) | plan.hidden
 
 
 def _gaps(best: np.ndarray, network: np.ndarray) -> np.ndarray:

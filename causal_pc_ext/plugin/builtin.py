@@ -1,8 +1,10 @@
-"""causal-learn's own PC, for comparisons."""
+"""causal-learn's own PC and FCI, for comparisons."""
 
+import contextlib
 import inspect
+import io
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,13 +22,26 @@ def builtin_pc(frame: pd.DataFrame, alpha: float, indep_test: str = "fisherz", *
     return pc(np.array(frame, dtype=float), alpha, indep_test, **options)
 
 
-def check_builtin_options(indep_test: Any, options: Iterable[str], also: Sequence[str]) -> None:
-    """`pc` hands what it does not know to the test, and causal-learn's own tests swallow it."""
+def builtin_fci(
+    frame: pd.DataFrame, alpha: float, indep_test: str, max_k: int | None = None, **options: Any
+) -> Any:
+    from causallearn.search.ConstraintBased.FCI import fci
+
+    names, depth = [str(name) for name in frame.columns], -1 if max_k is None else int(max_k)
+    options = {"show_progress": False, "node_names": names, "depth": depth} | options
+    with contextlib.redirect_stdout(io.StringIO()):  # it prints edges whatever it is told
+        return fci(np.array(frame, dtype=float), indep_test, alpha, **options)[0]
+
+
+def check_builtin_options(indep_test: Any, options: Mapping[str, Any], also: Sequence[str]) -> None:
+    """`pc` and `fci` hand what they do not know to the test, and causal-learn's own tests swallow it."""
+    from causallearn.search.ConstraintBased.FCI import fci
     from causallearn.search.ConstraintBased.PC import pc
 
     if not isinstance(indep_test, str):
         raise ValueError(f"causal-learn's pc takes a test by its registered name; got {indep_test!r}.")
-    family, known = resolve_test(indep_test), [*list(inspect.signature(pc).parameters)[:-1], *also]
+    parameters = list(inspect.signature(fci if options.get("hidden") else pc).parameters)[:-1]
+    family, known = resolve_test(indep_test), [*parameters, "indep_test", "max_k", *also]
     if family not in OUR_FAMILIES:
         family.check_options([option for option in options if option not in known], known)
 

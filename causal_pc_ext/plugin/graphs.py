@@ -6,27 +6,59 @@ from itertools import permutations, product
 from typing import Any
 
 import numpy as np
+from causallearn.graph.Edge import Edge
+from causallearn.graph.Endpoint import Endpoint
+from causallearn.graph.GeneralGraph import GeneralGraph
 from causallearn.graph.GraphClass import CausalGraph
 from causallearn.graph.GraphNode import GraphNode
 from causallearn.utils.PCUtils.BackgroundKnowledge import BackgroundKnowledge
 
 from ..errors import DataError
 from ..graph.marks import MarkedGraph
+from ..graph.pag import is_visible, may_be_indirect
 from ..graph.pdag import ancestry
+from ..graph.zhang import Draft
 from ..knowledge.knowledge import Knowledge
 
 
 def to_causal_graph(
     names: Sequence[Hashable], graph: MarkedGraph, sepset: np.ndarray, test: Any
 ) -> CausalGraph:
-    # CausalGraph(p) would add p² / 2 edges one by one, so fill in an empty one.
-    cg = CausalGraph(0)
-    cg.G.nodes = [GraphNode(str(name)) for name in names]
-    cg.G.num_vars = len(names)
-    cg.G.node_map = {node: position for position, node in enumerate(cg.G.nodes)}
-    cg.G.graph, cg.G.dpath = graph.marks(int), ancestry(graph.arcs()).astype(int)
-    cg.sepset, cg.test = sepset, test
+    cg = CausalGraph(0)  # CausalGraph(p) would add p² / 2 edges one by one
+    cg.G, cg.sepset, cg.test = _general_graph(names, graph), sepset, test
     return cg
+
+
+def _general_graph(names: Sequence[Hashable], graph: MarkedGraph) -> GeneralGraph:
+    theirs = GeneralGraph([])
+    theirs.nodes, theirs.num_vars = [GraphNode(str(name)) for name in names], len(names)
+    theirs.node_map = {node: position for position, node in enumerate(theirs.nodes)}
+    theirs.graph, theirs.dpath = graph.marks(int), ancestry(graph.arcs()).astype(int)
+    return theirs
+
+
+def to_fci_result(
+    names: Sequence[Hashable], pag: Draft, column_of: np.ndarray
+) -> tuple[GeneralGraph, list[Edge]]:
+    marked, ancestors = pag.marked(), pag.possible_ancestors()
+    graph, edges = _general_graph(names, marked.renumbered(column_of)), []
+    graph.set_pag(True)
+    for position, node in enumerate(graph.nodes):
+        node.add_attribute("id", position)
+    for a, b in sorted(marked.listed_by(column_of).edges.tolist(), key=lambda pair: sorted(column_of[pair])):
+        edge = Edge(
+            graph.nodes[column_of[a]],
+            graph.nodes[column_of[b]],
+            Endpoint(pag.at[a][b]),
+            Endpoint(pag.at[b][a]),
+        )
+        if pag.is_parent(a, b):
+            edge.properties.append(
+                Edge.Property.pd if may_be_indirect(pag, ancestors, a, b) else Edge.Property.dd
+            )
+            edge.properties.append(Edge.Property.nl if is_visible(pag, a, b) else Edge.Property.pl)
+        edges.append(edge)
+    return graph, edges
 
 
 def is_causal_learns(graph: Any) -> bool:

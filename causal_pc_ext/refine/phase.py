@@ -78,11 +78,11 @@ def check_refinable(problem: Problem) -> None:
 
 
 def refine_graph(
-    problem: Problem, plan: Plan, skeleton: Skeleton, start: Orientation, show_progress: bool
+    problem: Problem, plan: Plan, skeleton: Skeleton, start: np.ndarray, show_progress: bool
 ) -> Refinement | None:
-    """None where the table is beyond the score."""
+    """From the arcs of PC's graph. None where the table is beyond the score."""
     size, rng, gappy = plan.n_nodes, np.random.default_rng(problem.setup.seed), table_with_gaps(problem)
-    arcs, place = start.graph.arcs[:size, :size], extension_order(start.graph.arcs)[:size].argsort().argsort()
+    arcs, place = start[:size, :size], extension_order(start)[:size].argsort().argsort()
     untestable = undirected(size, skeleton.pairs[skeleton.no_evidence])
     constraints = _constraints(plan, untestable)
     dag = arcs & (place[:, None] < place)

@@ -1,5 +1,6 @@
 """A graph in any of the forms that users have, as a matrix of marks."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
@@ -8,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from ..errors import DataError, listing
-from ..graph.marks import marks_of
+from ..graph.marks import ARROW, CIRCLE, MARK_NAMES, NO_EDGE, TAIL, MarkedGraph, marks_of
 from ..plugin.graphs import is_causal_learns, read_graph
 
 _ENDS = (("source", "target"), ("cause", "effect"), ("from", "to"))
+MARK_COLUMNS = ("source_mark", "target_mark")
+_MARK_OF = {name: mark for mark, name in MARK_NAMES.items()}
 
 
 class NamedMarks(NamedTuple):
@@ -34,21 +37,41 @@ class NamedMarks(NamedTuple):
         return np.pad(self.marks, (0, 1))[np.ix_(order, order)]
 
 
-def read_marks(graph: Any) -> NamedMarks:
+class HasMarks(ABC):
+    """A graph of this package's own."""
+
+    @abstractmethod
+    def _by_column(self, beside_pag: bool) -> NamedMarks: ...
+
+
+def named_marks(marks: np.ndarray, names: Sequence[Hashable]) -> pd.DataFrame:
+    """In words, and turned, so that `.loc[a, b]` is the mark at b."""
+    words = np.array(
+        [MARK_NAMES[mark] for mark in (NO_EDGE, ARROW, CIRCLE, TAIL)], dtype=object
+    )  # by their values
+    labels = pd.Index(names, tupleize_cols=False)
+    return pd.DataFrame(words[marks.T], index=labels, columns=labels, dtype=object, copy=False)
+
+
+def read_marks(graph: Any, beside_pag: bool = False) -> NamedMarks:
+    """A simulation stands for its PAG if it has hidden variables or is compared with one, and else for its CPDAG."""
     if is_causal_learns(graph):
         return NamedMarks(*read_graph(graph))
+    if isinstance(graph, HasMarks):
+        return graph._by_column(beside_pag)
     if isinstance(graph, nx.Graph):
+        if nx.get_edge_attributes(graph, MARK_COLUMNS[0]) and (
+            edges := _from_edge_table(nx.to_pandas_edgelist(graph))
+        ):
+            return NamedMarks(list(graph), edges.among(list(graph)))
         graph = nx.to_pandas_adjacency(graph, weight=None)
-    elif not isinstance(graph, pd.DataFrame):
-        graph = getattr(graph, "adjacency", getattr(graph, "cpdag", graph))
     names = None
     if isinstance(graph, pd.DataFrame):
-        if (
-            len(graph) == graph.shape[1]
-            and set(graph.index) == set(graph.columns)
-            and graph.isin([0, 1]).all(axis=None)
-        ):
+        is_square = len(graph) == graph.shape[1] and set(graph.index) == set(graph.columns)
+        if is_square and graph.isin([0, 1]).all(axis=None):
             graph, names = graph.loc[graph.columns], list(graph.columns)
+        elif is_square and graph.isin(list(_MARK_OF)).all(axis=None):
+            return NamedMarks(list(graph.columns), _from_words(graph.loc[graph.columns]).T)
         elif (edges := _from_edge_table(graph)) is not None:
             return edges
         elif graph.index.equals(pd.RangeIndex(graph.shape[1])):  # its rows are in the order of its columns
@@ -62,8 +85,13 @@ def read_marks(graph: Any) -> NamedMarks:
     return NamedMarks(names, marks_of(matrix.astype(bool)))
 
 
+def _from_words(table: pd.DataFrame) -> np.ndarray:
+    words = table.to_numpy(dtype=object, na_value="")
+    return np.select([words == name for name in _MARK_OF], list(_MARK_OF.values())).astype(np.int8)
+
+
 def _from_edge_table(table: pd.DataFrame) -> NamedMarks | None:
-    """A row is an arrow, unless its `directed` is false or the reverse is listed too."""
+    """A row is an arrow, unless its `directed` is false or the reverse is listed too, or it has its marks."""
     by_spelling = {str(name).strip().casefold(): name for name in table.columns}
     ends = next(([by_spelling[end] for end in pair] for pair in _ENDS if set(pair) <= set(by_spelling)), None)
     if ends is None and table.shape[1] == 2 and not table.isin([0, 1]).all(axis=None):
@@ -79,6 +107,15 @@ def _from_edge_table(table: pd.DataFrame) -> NamedMarks | None:
             f"Each edge needs two different names in {listing(ends)}, and True or False if there is a column "
             "'directed'. Correct or drop the other rows."
         )
+    if set(MARK_COLUMNS) <= set(by_spelling):
+        marked = _from_words(table[[by_spelling[column] for column in MARK_COLUMNS]])
+        if (marked == NO_EDGE).any():
+            raise DataError(
+                f"{listing(MARK_COLUMNS)} take 'tail', 'arrow' or 'circle'. Correct the other cells."
+            )
+        return NamedMarks(
+            names.tolist(), MarkedGraph(len(names), codes.reshape(-1, 2), marked).marks(), names_all=False
+        )
     arcs, is_line = np.zeros((len(names), len(names)), dtype=bool), ~directed.to_numpy(dtype=bool)
     arcs[tail, head] = arcs[head[is_line], tail[is_line]] = True
     return NamedMarks(names.tolist(), marks_of(arcs), names_all=False)
@@ -87,6 +124,8 @@ def _from_edge_table(table: pd.DataFrame) -> NamedMarks | None:
 def aligned_marks(first: Any, second: Any) -> tuple[np.ndarray, np.ndarray]:
     """Of two graphs, in the order of the first that names all its variables."""
     graphs = read_marks(first), read_marks(second)
+    if any((graph.marks == CIRCLE).any() for graph in graphs):
+        graphs = read_marks(first, beside_pag=True), read_marks(second, beside_pag=True)
     if any(graph.names is None for graph in graphs):
         if not all(graph.names_all for graph in graphs):
             raise DataError(

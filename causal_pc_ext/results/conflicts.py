@@ -1,13 +1,20 @@
 """The record of orientations that were cancelled, forced or ambiguous, and of knowledge that the data dispute."""
 
+import math
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from ..graph.marks import ARROW, NO_EDGE
 from ..graph.meek import CLOSES_CYCLE, MAKES_COLLIDER
-from ..graph.triples import are_colliders
+from ..graph.triples import look_up
+from ..hidden.phase import AnyOrientation, no_evidence, pag_of_edges
 from ..orient.guards import CYCLIC, OPPOSED, UNFAITHFUL, Orientation
+from ..orient.phase import orient_edges
+from ..orient.rules import clear_evidence, ends_in_cpdag
 from ..search.levels import NOT_SEPARATED
 from ..search.skeleton import UNASKED
 from .record import Record
@@ -23,40 +30,74 @@ class Conflict(NamedTuple):
     kind: str
     variables: tuple[Hashable, ...]  # along the path; its neighbouring pairs are the edges concerned
     detail: str
+    evidence: float = 0.0  # how much was overruled
+    with_knowledge: bool = False
 
 
-def find_conflicts(record: Record, final: Orientation, unrefined: Orientation) -> list[Conflict]:
-    return [
-        *_with_knowledge(record, unrefined),
-        *_of_colliders(record, final),
-        *_of_rules(record, final),
-        *_ambiguous(record, final),
-    ]
+def find_conflicts(record: Record, final: AnyOrientation, unrefined: AnyOrientation) -> list[Conflict]:
+    """Those with the knowledge come first, and then the strongest."""
+    found = list(_of_orientation(record, final))
+    if record.plan.constraints is not None:
+        anyway = (
+            {each[:2] for each in _of_orientation(record, _without_knowledge(record, final))} if found else ()
+        )
+        found = [each._replace(with_knowledge=each[:2] not in anyway) for each in found]
+        found += _of_edges(record, unrefined)
+    return sorted(
+        [*found, *_ambiguous(record, final)], key=lambda each: (not each.with_knowledge, -each.evidence)
+    )
 
 
-def _of_colliders(record: Record, orientation: Orientation) -> Iterator[Conflict]:
-    is_collider = are_colliders(orientation.graph.arcs, orientation.triples)
-    wanted = orientation.evidence > 0
-    for triple in np.flatnonzero((is_collider != wanted) | (orientation.rule_0 == UNFAITHFUL)):
-        x, y, z = map(record.nodes.name, nodes := orientation.triples[triple])
+def _without_knowledge(record: Record, orientation: AnyOrientation) -> AnyOrientation:
+    """From the same edges and evidence."""
+    edges, weigh = orientation.marked.edges, partial(look_up, triples=orientation.triples)
+    if isinstance(orientation, Orientation):
+        return orient_edges(
+            edges, partial(weigh, values=orientation.evidence), record.nodes, None, ends_in_cpdag(record.rule)
+        )
+    standing = partial(weigh, values=np.where(orientation.refuted, np.nan, orientation.evidence))
+    free = pag_of_edges(
+        edges, standing, no_evidence, clear_evidence(record.rule, record.plan.alpha), record.nodes, None
+    )
+    return replace(orientation, pag=free.pag, mag=free.mag)
+
+
+def _of_orientation(record: Record, orientation: AnyOrientation) -> Iterator[Conflict]:
+    yield from _of_colliders(record, orientation)
+    if isinstance(orientation, Orientation):
+        yield from _of_rules(record, orientation)
+
+
+def _of_colliders(record: Record, orientation: AnyOrientation) -> Iterator[Conflict]:
+    triples, evidence = orientation.triples, orientation.evidence
+    is_collider = (orientation.marked.marks()[triples[:, 2:], triples[:, :2]] == ARROW).all(axis=1)
+    is_unfaithful = isinstance(orientation, Orientation) and orientation.rule_0 == UNFAITHFUL
+    for triple in np.flatnonzero((is_collider != (evidence > 0)) | is_unfaithful).tolist():
+        x, y, z = map(record.nodes.name, nodes := triples[triple])
         if record.is_searched(*nodes[:2]) and record.row(*nodes[:2]) == UNASKED:
             continue  # the knowledge decides it, and no test disagreed
-        shown, status = f"{x} → {z} ← {y}", orientation.rule_0[triple]
         if is_collider[triple]:
-            against = (
-                "against the tests" if orientation.evidence[triple] < 0 else "with no evidence either way"
-            )
-            yield Conflict("forced collider", (x, z, y), f"{shown} is forced by other arrows, {against}")
-        elif status == UNFAITHFUL:
-            yield Conflict(
-                "unfaithful collider", (x, z, y), f"{shown} arose against the tests: both arrows went"
-            )
+            against = "against the tests" if evidence[triple] < 0 else "with no evidence either way"
+            kind, fate = "forced collider", f"is forced by other arrows, {against}"
+        elif isinstance(orientation, Orientation) and orientation.rule_0[triple] == UNFAITHFUL:
+            kind, fate = "unfaithful collider", "arose against the tests: both arrows went"
         else:
-            why = _WHY_CANCELLED.get(status, "its arrows imply colliders that the tests speak against")
-            yield Conflict("cancelled collider", (x, z, y), f"{shown} was cancelled: {why}")
+            kind, fate = "cancelled collider", f"was cancelled: {_why_cancelled(orientation, triple)}"
+        shown = f"The collider of {x} and {y} at {z}" if record.plan.hidden else f"{x} → {z} ← {y}"
+        yield Conflict(kind, (x, z, y), f"{shown} {fate}", abs(float(evidence[triple])))
 
 
-def _ambiguous(record: Record, orientation: Orientation) -> Iterator[Conflict]:
+def _why_cancelled(orientation: AnyOrientation, triple: int) -> str:
+    if isinstance(orientation, Orientation):
+        return _WHY_CANCELLED.get(
+            orientation.rule_0[triple], "its arrows imply colliders that the tests speak against"
+        )
+    if orientation.refuted[triple]:
+        return "the two are dependent given a set that would then separate them"
+    return "it does not fit the other marks, and is too weak to overrule them"
+
+
+def _ambiguous(record: Record, orientation: AnyOrientation) -> Iterator[Conflict]:
     for triple in orientation.triples[orientation.ambiguous]:
         x, y, z = map(record.nodes.name, triple)
         yield Conflict(
@@ -73,19 +114,28 @@ def _of_rules(record: Record, orientation: Orientation) -> Iterator[Conflict]:
         yield Conflict("cancelled rule", (a, b), f"A Meek rule's {a} → {b} was cancelled: {why}")
 
 
-def _with_knowledge(record: Record, orientation: Orientation) -> Iterator[Conflict]:
-    if record.plan.constraints is None:
-        return
-    skeleton, arcs = record.skeleton, orientation.graph.arcs
-    separated = skeleton.set_size != NOT_SEPARATED
-    for kind, disputed, text in (
-        ("required edge", skeleton.present & separated, "is required, though a test separates the two"),
-        ("forbidden edge", ~skeleton.present & ~separated, "is forbidden, though no test separates the two"),
+def _of_edges(record: Record, orientation: AnyOrientation) -> Iterator[Conflict]:
+    """Their evidence is how far the pair's largest p-value is from alpha, as a log ratio."""
+    skeleton, marks = record.skeleton, orientation.marked.marks()
+    separated, edges = skeleton.set_size != NOT_SEPARATED, skeleton.all_edges
+    for kind, pairs, fate in (
+        (
+            "required edge",
+            skeleton.pairs[skeleton.present & separated],
+            "is required, though a test separates the two",
+        ),
+        (
+            "forbidden edge",
+            skeleton.pairs[~skeleton.present & ~separated],
+            "is forbidden, though no test separates the two",
+        ),
+        (
+            "dropped edge",
+            edges[marks[edges[:, 0], edges[:, 1]] == NO_EDGE],
+            "was dropped: one direction is forbidden, and the other closes a cycle",
+        ),
     ):
-        for pair in skeleton.pairs[disputed]:
-            a, b = map(record.nodes.name, pair)
-            yield Conflict(kind, (a, b), f"The edge between {a} and {b} {text}")
-    for pair in skeleton.all_edges[~(arcs | arcs.T)[tuple(skeleton.all_edges.T)]]:
-        a, b = map(record.nodes.name, pair)
-        detail = f"The edge between {a} and {b} was dropped: one direction is forbidden, and the other closes a cycle"
-        yield Conflict("dropped edge", (a, b), detail)
+        for x, y in pairs.tolist():
+            a, b, row = record.nodes.name(x), record.nodes.name(y), record.row(x, y)
+            evidence = abs(skeleton.log_p[row] - math.log(record.plan.alpha)) if row >= 0 else 0.0
+            yield Conflict(kind, (a, b), f"The edge between {a} and {b} {fate}", float(evidence), True)

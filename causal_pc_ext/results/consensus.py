@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..graph.marks import ARROW, MarkedGraph
+from ..graph.marks import ARROW
 from ..graph.pdag import true_pairs
+from ..hidden.phase import pag_by_frequency
 from ..orient.phase import orient_by_frequency
 from .discovery import Discovery
 from .learned import EDGES_SHOWN, LearnedGraph
@@ -16,13 +17,14 @@ from .learned import EDGES_SHOWN, LearnedGraph
 class Counts(NamedTuple):
     """For each pair, the number of resamples that join it in each way."""
 
-    arrows: np.ndarray
-    lines: np.ndarray
+    arrows: np.ndarray  # [a, b]: with an arrowhead at b alone
+    lines: np.ndarray  # with none
+    two_headed: np.ndarray
     untestable: np.ndarray  # for want of evidence, with or without an arrow
 
     @property
     def found(self) -> np.ndarray:
-        return self.arrows + self.arrows.T + self.lines
+        return self.arrows + self.arrows.T + self.lines + self.two_headed
 
 
 def cells_to_count(result: Discovery) -> list[np.ndarray]:
@@ -32,8 +34,9 @@ def cells_to_count(result: Discovery) -> list[np.ndarray]:
         result._nodes.column_of,
     )
     cells, untestable = column_of[x] * len(column_of) + column_of[y], result._untestable[x, y]
-    is_arrow, is_line = result._marks[y, x] == ARROW, result._marks[x, y] == result._marks[y, x]
-    return [cells[is_arrow & ~untestable], cells[is_line & ~untestable], cells[untestable]]
+    at_x, at_y = result._marks[x, y] == ARROW, result._marks[y, x] == ARROW
+    kinds = (at_y & ~at_x, ~at_y & ~at_x, at_y & at_x)
+    return [*(cells[kind & ~untestable] for kind in kinds), cells[untestable]]
 
 
 class Consensus(LearnedGraph):
@@ -51,17 +54,16 @@ class Consensus(LearnedGraph):
     def __init__(self, discovery: Discovery, counts: Counts, n_resamples: int, threshold: float) -> None:
         check_threshold(threshold)
         self.discovery, self.n_resamples, self.threshold = discovery, n_resamples, threshold
-        nodes, self._by_column = discovery._nodes, counts
-        self._counts = Counts(*map(nodes.to_nodes, counts))
-        directed, present = self._counts.arrows, self._counts.found + self._counts.untestable
+        nodes, self._counts, present = discovery._nodes, counts, counts.found + counts.untestable
         edges = true_pairs(present > threshold * n_resamples)
         edges = edges[np.argsort(-present[edges[:, 0], edges[:, 1]], kind="stable")]
-        orientation = orient_by_frequency(edges, directed, present, nodes, discovery._record.plan.constraints)
-        super().__init__(nodes, MarkedGraph.of(orientation.graph))
+        orient = pag_by_frequency if discovery.hidden else orient_by_frequency
+        heads, constraints = counts.arrows + counts.two_headed, discovery._record.plan.constraints
+        super().__init__(nodes, orient(edges, heads, present, nodes, constraints))
 
     def at(self, threshold: float) -> "Consensus":
         """The same frequencies, with another threshold."""
-        return Consensus(self.discovery, self._by_column, self.n_resamples, threshold)
+        return Consensus(self.discovery, self._counts, self.n_resamples, threshold)
 
     @property
     def confidence(self) -> pd.DataFrame:
@@ -74,7 +76,7 @@ class Consensus(LearnedGraph):
 
     @property
     def direction_frequency(self) -> pd.DataFrame:
-        """`.loc[a, b]` is the share of resamples with the arrow a → b."""
+        """`.loc[a, b]` is the share of resamples with the arrow a → b, or in a PAG with a → b or a o→ b."""
         return self._square(self._counts.arrows / self.n_resamples)
 
     @property
@@ -82,6 +84,7 @@ class Consensus(LearnedGraph):
         """The graph's edges, with their `frequency` and its parts: `forward`, `backward` and `undirected`.
 
         The share of resamples in which an edge stayed only for want of evidence is apart, as `untestable`.
+        In a PAG the parts count arrowheads alone, and `bidirected` is a fourth.
         """
         return self._edge_frame().assign(**self._shares(self._pairs))
 
@@ -90,7 +93,7 @@ class Consensus(LearnedGraph):
         """Every pair that was ever adjacent, the most frequent first, with the same shares."""
         arrows, names = self._counts.arrows, self._nodes.names
         seen = self._nodes.node_of[
-            true_pairs(self._by_column.found + self._by_column.untestable > 0)
+            true_pairs(self._nodes.to_columns(self._counts.found + self._counts.untestable > 0))
         ].tolist()
         pairs = [(x, y) if arrows[x, y] >= arrows[y, x] else (y, x) for x, y in seen]
         table = pd.DataFrame([(names[x], names[y]) for x, y in pairs], columns=["source", "target"])
@@ -105,6 +108,7 @@ class Consensus(LearnedGraph):
             "forward": self._counts.arrows[a, b],
             "backward": self._counts.arrows[b, a],
             "undirected": self._counts.lines[a, b],
+            **({"bidirected": self._counts.two_headed[a, b]} if self.hidden else {}),
             "untestable": self._counts.untestable[a, b],
         }
         return {name: count / self.n_resamples for name, count in counts.items()}

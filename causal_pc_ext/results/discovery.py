@@ -3,24 +3,32 @@
 import math
 from collections.abc import Hashable
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..errors import DataError
-from ..graph.marks import NO_EDGE, MarkedGraph
+from ..graph.marks import ARROW, NO_EDGE
 from ..graph.pdag import true_pairs, undirected
-from ..orient.guards import Orientation, doubtful_arrows
+from ..hidden.phase import AnyOrientation, Tests, possibly_confounded
+from ..orient.guards import Orientation
 from ..plugin.graphs import CausalGraph
+from ..search.runner import Runner
 from .any_graph import aligned_marks
 from .confidence import Roc, fdr_bound, proper_scores, roc
 from .conflicts import Conflict, find_conflicts
 from .explanation import Change, Explanation, explain
-from .learned import EDGES_SHOWN, LearnedGraph
+from .learned import CONFOUNDED, EDGES_SHOWN, LearnedGraph
 from .record import Record
 from .rows import SharedRows
 from .sepsets import causal_graph, sepset_frame
+
+_WHY_CONFOUNDED = (
+    "Possibly confounded: colliders claim the edge from both ends, as they would if neither variable caused the "
+    "other and both had a hidden cause. hidden=True allows for that"
+)
 
 
 class Discovery(LearnedGraph):
@@ -33,15 +41,23 @@ class Discovery(LearnedGraph):
     test : str
         The test's name. `test_reason` says why `"auto"` chose it.
     alpha : float
+    hidden : bool
+        Whether the graph allows for hidden common causes, and so is a PAG.
     n_tests : int
         Tests run, for the skeleton and for colliders.
     seconds : float
     """
 
-    def __init__(self, record: Record, unrefined: Orientation, n_tests: int, seconds: float) -> None:
-        orientation = unrefined if record.refinement is None else record.refinement.orientation
-        super().__init__(record.nodes, MarkedGraph.of(orientation.graph))
-        self._record, self._orientation, self._unrefined = record, orientation, unrefined
+    def __init__(
+        self,
+        record: Record,
+        unrefined: AnyOrientation,
+        orientation: AnyOrientation,
+        n_tests: int,
+        seconds: float,
+    ) -> None:
+        super().__init__(record.nodes, orientation)
+        self._record, self._unrefined = record, unrefined
         self._shared_rows = SharedRows(record.problem)
         self.test, self.test_reason = record.problem.family.name, record.problem.reason
         self.alpha, self.n_tests, self.seconds = record.plan.alpha, n_tests, seconds
@@ -50,6 +66,7 @@ class Discovery(LearnedGraph):
     def edges(self) -> pd.DataFrame:
         """One row per edge: `source`, `target`, `directed`, its largest `p_value`, shared `rows` and a `note`.
 
+        With `hidden=True`, `source_mark` and `target_mark` follow `directed`, which is true only for a → b.
         After refinement, `refinement` says whether it was "added" or "turned", `gain` what it adds to the score,
         and `probability` how many of the graphs that fit have it.
         """
@@ -66,21 +83,23 @@ class Discovery(LearnedGraph):
     @property
     def changes(self) -> pd.DataFrame:
         """Each pair that refinement "added", "removed" or "turned", with the `gain` of having or dropping its edge."""
-        moved, rows = self._unrefined.graph.arcs != self._orientation.graph.arcs, []
+        moved, rows = self._unrefined_marks != self._marks, []
         for a, b in self._nodes.named_pairs(true_pairs(moved | moved.T)):
             x, y = self._nodes.node(a), self._nodes.node(b)
             action, worth, _ = self._change(x, y)
             if action:
-                ends = (b, a) if self._is_directed(y, x) else (a, b)
+                ends = (b, a) if self._marks[x, y] == ARROW != self._marks[y, x] else (a, b)
                 rows.append((*ends, action, -worth if action == "removed" else worth))
         return pd.DataFrame(rows, columns=["source", "target", "refinement", "gain"])
+
+    @cached_property
+    def _unrefined_marks(self) -> np.ndarray:
+        return self._marks if self._unrefined is self._orientation else self._unrefined.marked.marks()
 
     def _change(self, x: int, y: int) -> Change:
         if self._record.refinement is None or not self._record.is_searched(x, y):
             return Change("", math.nan, math.nan)
-        before, after = (
-            (o.graph.arcs[x, y], o.graph.arcs[y, x]) for o in (self._unrefined, self._orientation)
-        )
+        before, after = ((marks[x, y], marks[y, x]) for marks in (self._unrefined_marks, self._marks))
         action = (
             "" if before == after else "added" if not any(before) else "turned" if any(after) else "removed"
         )
@@ -96,11 +115,20 @@ class Discovery(LearnedGraph):
             "abridged": record.is_abridged(x, y),
         }
         of_edge = [note for note, applies in notes.items() if applies][:1]
-        return ", ".join(of_edge + ["ambiguous"] * bool(self._doubtful[x, y]))
+        of_marks = {"ambiguous": self._doubtful[x, y], CONFOUNDED: self._confounded[x, y]}
+        return ", ".join(of_edge + [note for note, applies in of_marks.items() if applies])
 
     @cached_property
     def _doubtful(self) -> np.ndarray:
-        return doubtful_arrows(self._orientation, self._record.plan.constraints)
+        return self._orientation.doubtful(self._record.plan.constraints)
+
+    @cached_property
+    def _confounded(self) -> np.ndarray:
+        record, pairs = self._record, self._graph.edges[:0]
+        if isinstance(self._unrefined, Orientation):
+            tests = Tests(record.skeleton, record.plan, Runner(record.problem.test), record.nodes)
+            pairs = possibly_confounded(self._unrefined, tests, record.rule)
+        return undirected(len(self.names), pairs[self._marks[pairs[:, 0], pairs[:, 1]] != NO_EDGE])
 
     @property
     def sepsets(self) -> pd.DataFrame:
@@ -210,8 +238,12 @@ class Discovery(LearnedGraph):
 
     @property
     def conflicts(self) -> pd.DataFrame:
-        """Every cancelled, forced or ambiguous orientation, and every disagreement of the data with the knowledge."""
-        return pd.DataFrame(self._conflicts, columns=list(Conflict._fields))
+        """Every cancelled, forced or ambiguous orientation, and every disagreement of the data with the knowledge.
+
+        Those that the knowledge caused (`with_knowledge`) come first, and then those that overrule most `evidence`.
+        """
+        table = pd.DataFrame(self._conflicts, columns=list(Conflict._fields))
+        return table.astype({"evidence": float, "with_knowledge": bool})
 
     @cached_property
     def _conflicts(self) -> list[Conflict]:
@@ -222,8 +254,10 @@ class Discovery(LearnedGraph):
         x, y = self._nodes.node(a), self._nodes.node(b)
         if x == y:
             raise DataError(f"explain takes two different variables, and got {a!r} twice.")
+        remarks = [_WHY_CONFOUNDED] * bool(self._confounded[x, y])
+        remarks += [each.detail for each in self._conflicts if {a, b} in map(set, pairwise(each.variables))]
         return explain(
-            self._record, self._orientation, self._conflicts, self._shared_rows, self._change(x, y), x, y
+            self._record, self._orientation, self._marks, remarks, self._shared_rows, self._change(x, y), x, y
         )
 
     def to_causal_graph(self) -> CausalGraph:
@@ -241,6 +275,7 @@ class Discovery(LearnedGraph):
             f"Test: {self.test}{f' ({self.test_reason})' if self.test_reason else ''}, alpha = {self.alpha:g}",
             *self._edge_lines(most_edges),
         ]
+        n_disputed = sum(conflict.with_knowledge for conflict in self._conflicts)
         remarks = {
             "Missing cells, dropped test by test (see .edges)": table.missing.sum(),
             "Edges that only the gaps made, removed (see .gap_edges)": len(self.gap_edges),
@@ -253,7 +288,12 @@ class Discovery(LearnedGraph):
             "Columns set aside (see .copies and .constants)": len(self.copies) + len(self.constants),
             "Tests that could not be computed (see .untestable and .explain)": self.n_untested,
             "Pairs changed by refinement (see .changes)": len(self.changes),
-            "Arrows that rest on an ambiguous triple (see .edges)": self._doubtful.sum(),
-            "Conflicts (see .conflicts)": len(self._conflicts),
+            "Arrows that rest on an ambiguous triple (see .edges)": sum(
+                self._doubtful[pair] for pair in self._pairs
+            ),
+            "Possibly confounded edges, which hidden=True allows for (see .edges)": self._confounded.sum()
+            // 2,
+            "Conflicts with the knowledge (see .conflicts)": n_disputed,
+            "Conflicts among the tests (see .conflicts)": len(self._conflicts) - n_disputed,
         }
         return "\n".join(lines + [f"{remark}: {count:,}" for remark, count in remarks.items() if count])

@@ -16,9 +16,10 @@ from .any_graph import aligned_marks, read_marks
 def shd(estimate: Any, truth: Any) -> int:
     """The structural Hamming distance between two graphs.
 
-    Each is a result, a `Simulation` (its CPDAG), a causal-learn graph, a networkx graph, a table of edges like
-    `Discovery.edges`, or a Boolean DataFrame or array like `Discovery.adjacency`. Graphs that both have names are
-    matched by name. They are compared as they are: to score against a true DAG, pass `cpdag(dag)`.
+    Each is a result, a `Simulation`, a causal-learn graph, a networkx graph, or a table or array like
+    `Discovery.edges`, `.marks` or `.adjacency`. Graphs that both have names are matched by name. They are compared as
+    they are: to score against a true DAG, pass `cpdag(dag)`. A `Simulation` stands for its CPDAG, or for its PAG if it
+    has hidden variables or the other graph has circles.
 
     Returns
     -------

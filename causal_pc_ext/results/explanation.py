@@ -3,25 +3,20 @@
 import math
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..graph.triples import are_colliders
+from ..graph.marks import IN_PRINT, SYMBOLS
+from ..hidden.phase import AnyOrientation
 from ..orient.guards import Orientation
 from ..screening.nodes import NodeMap
 from ..search.skeleton import UNASKED
-from .conflicts import Conflict
+from .directions import why_directed, why_marked
 from .record import Record
 from .rows import SharedRows
 
-_MEEK_RULES = {
-    1: "the other way would make a new collider (Meek's rule 1)",
-    2: "the other way would close a cycle (Meek's rule 2)",
-    3: "the other way would force a cycle or a new collider (Meek's rule 3)",
-    4: "the other way would force a cycle or a new collider (Meek's rule 4)",
-}
+_TURNED: dict[str | None, str] = {"<-": "->", "<-o": "o->"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,21 +25,18 @@ class Explanation:
 
     a: Hashable
     b: Hashable
-    edge: str | None  # "->", "<-", "--" or None
+    edge: str | None  # "->", "<-", "--" or None; in a PAG also "o->", "<-o", "o-o" or "<->"
     separating_set: tuple[Hashable, ...] | None
     p_value: float  # the pair's largest; NaN if it was not tested
     rows: int  # those in which the pair, and its separating set, are observed
     reasons: tuple[str, ...]
 
     def __repr__(self) -> str:
-        a, b = self.a, self.b
-        headline = {
-            "->": f"{a} → {b}",
-            "<-": f"{b} → {a}",
-            "--": f"{a} – {b}",
-            None: f"No edge between {a} and {b}",
-        }
-        return "\n  ".join([headline[self.edge], *(f"{reason}." for reason in self.reasons)])
+        a, b, edge = (
+            (self.b, self.a, _TURNED[self.edge]) if self.edge in _TURNED else (self.a, self.b, self.edge)
+        )
+        headline = f"No edge between {a} and {b}" if edge is None else f"{a} {IN_PRINT[edge]} {b}"
+        return "\n  ".join([headline, *(f"{reason}." for reason in self.reasons)])
 
 
 class Change(NamedTuple):
@@ -55,31 +47,30 @@ class Change(NamedTuple):
 
 def explain(
     record: Record,
-    orientation: Orientation,
-    conflicts: list[Conflict],
+    orientation: AnyOrientation,
+    marks: np.ndarray,
+    remarks: list[str],
     shared_rows: SharedRows,
     change: Change,
     x: int,
     y: int,
 ) -> Explanation:
-    nodes, arcs, given = record.nodes, orientation.graph.arcs, record.separating_set(x, y)
-    edge = {(1, 0): "->", (0, 1): "<-", (1, 1): "--"}.get((int(arcs[x, y]), int(arcs[y, x])))
-    a, b, p_value, rows = (
-        nodes.names[x],
-        nodes.names[y],
-        record.largest_p(x, y),
-        int(shared_rows(np.array([[x, y, *(given or ())]]))[0]),
-    )
+    """The remarks on the pair come last."""
+    nodes, given, edge = record.nodes, record.separating_set(x, y), SYMBOLS.get((marks[x, y], marks[y, x]))
+    p_value, rows = record.largest_p(x, y), int(shared_rows(np.array([[x, y, *(given or ())]]))[0])
     reasons = list(_set_aside(nodes, x, y)) or list(_tests(record, min(x, y), max(x, y), p_value, rows))
     reasons += _refinement(change, _condition(nodes, given or []))
     reasons += _knowledge(record, x, y)
-    if edge == "--":
-        reasons.append("Nothing decides its direction")
-    elif edge is not None:
-        reasons += _direction(record, orientation, *((x, y) if edge == "->" else (y, x)))
-    reasons += [c.detail for c in conflicts if any(set(step) == {a, b} for step in pairwise(c.variables))]
+    if edge is not None:
+        ends = (y, x) if edge in _TURNED else (x, y)
+        reasons += (
+            why_directed(record, orientation, *ends)
+            if isinstance(orientation, Orientation)
+            else why_marked(orientation.pag, nodes.names, *ends)
+        )
+    separating_set = None if given is None else nodes.named(given)
     return Explanation(
-        a, b, edge, None if given is None else nodes.named(given), p_value, rows, tuple(reasons)
+        nodes.names[x], nodes.names[y], edge, separating_set, p_value, rows, (*reasons, *remarks)
     )
 
 
@@ -146,23 +137,3 @@ def _knowledge(record: Record, x: int, y: int) -> Iterator[str]:
             yield f"The knowledge requires {arrow}"
         elif forbidden[tail, head] and not required[head, tail]:
             yield f"The knowledge forbids {arrow}"
-
-
-def _direction(record: Record, orientation: Orientation, tail: int, head: int) -> Iterator[str]:
-    if record.plan.constraints is not None and record.plan.constraints.forbidden[head, tail]:
-        return
-    triples, edges = orientation.triples, orientation.graph.edges
-    around = np.flatnonzero((triples[:, 2] == head) & (triples[:, :2] == tail).any(axis=1))
-    colliders = around[are_colliders(orientation.graph.arcs, triples[around])]
-    if len(colliders):
-        x, y, z = (
-            record.nodes.names[v] for v in triples[colliders[orientation.evidence[colliders].argmax()]]
-        )
-        yield f"Directed as part of the collider {x} → {z} ← {y}"
-        return
-    edge = np.flatnonzero((edges == sorted((tail, head))).all(axis=1))[0]
-    rule = orientation.final[edge, int(tail > head)]
-    if rule > 0:
-        yield f"Directed because {_MEEK_RULES[rule]}"
-    else:
-        yield "Directed by Rule 0, for a collider whose other arrow was later removed"

@@ -1,7 +1,7 @@
 """What every learned graph can do: show, draw and export itself."""
 
 import os
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from functools import cached_property
 from typing import Any
 
@@ -10,12 +10,17 @@ import numpy as np
 import pandas as pd
 
 from ..graph.extension import extension_order
-from ..graph.marks import ARROW, TAIL, MarkedGraph
+from ..graph.marks import ARROW, CIRCLE, IN_PRINT, MARK_NAMES, NO_EDGE, SYMBOLS, TAIL
+from ..graph.pag import is_visible
+from ..hidden.phase import AnyOrientation, PagOrientation
 from ..io import exports
 from ..io.drawing import draw
 from ..screening.nodes import NodeMap
+from .any_graph import MARK_COLUMNS, HasMarks, NamedMarks, named_marks
 
 EDGES_SHOWN = 20
+CONFOUNDED = "possibly confounded"
+_PAG_KEY = "Key: → causes; ↔ a hidden cause of both; o a tail or an arrowhead. It assumes no selection bias."
 
 
 class _Unwritten(dict[str, Any]):
@@ -28,11 +33,12 @@ class _Unwritten(dict[str, Any]):
         return self.unlisted[key]
 
 
-class LearnedGraph(ABC):
+class LearnedGraph(HasMarks):
     """Inside, everything is by node. Only what is handed out is in the caller's order."""
 
-    def __init__(self, nodes: NodeMap, graph: MarkedGraph) -> None:
-        self.names, self._nodes, self._graph = list(nodes.column_names), nodes, graph
+    def __init__(self, nodes: NodeMap, orientation: AnyOrientation) -> None:
+        self.names, self.hidden = list(nodes.column_names), isinstance(orientation, PagOrientation)
+        self._nodes, self._orientation, self._graph = nodes, orientation, orientation.marked
 
     @property
     @abstractmethod
@@ -49,6 +55,11 @@ class LearnedGraph(ABC):
     def _untestable(self) -> np.ndarray:
         """Booleans, both ways: the pairs that are joined only for want of evidence."""
 
+    @cached_property
+    def _confounded(self) -> np.ndarray:
+        """Booleans, both ways: the edges of a CPDAG that a hidden cause would explain better."""
+        return np.zeros_like(self._untestable)
+
     @abstractmethod
     def summary(self, most_edges: int = EDGES_SHOWN) -> str:
         """What printing the result shows."""
@@ -58,27 +69,49 @@ class LearnedGraph(ABC):
 
     @property
     def adjacency(self) -> pd.DataFrame:
-        """Booleans: `.loc[a, b]` alone is a → b, and both ways is a – b."""
-        return self._square(self._graph.arcs())
+        """Booleans: `.loc[a, b]` alone is a → b, and both ways is any other edge."""
+        tails = self._graph.arcs()
+        return self._square(tails | ((self._marks != NO_EDGE) & ~tails.T))
+
+    @property
+    def marks(self) -> pd.DataFrame:
+        """`.loc[a, b]` is the mark at b, on its edge with a: "tail", "arrow", "circle", or "" if there is none."""
+        return named_marks(self._nodes.to_columns(self._marks), self.names)
 
     def to_networkx(self) -> nx.DiGraph:
-        """With the columns of `edges` as attributes. An undirected edge is two arcs with `directed=False`."""
-        return self._digraph(lambda x, y: self._marks[x, y] == TAIL)
+        """With the columns of `edges` as attributes. Any edge but a → b is two arcs with `directed=False`."""
+        return self._digraph(lambda x, y: not self._is_directed(y, x))
 
     def to_dag(self) -> nx.DiGraph:
         """One DAG that the graph stands for, as DoWhy takes it.
 
         Arcs that the data and the knowledge left open have `arbitrary=True`, and are listed in
         `dag.graph["arbitrary"]`. An effect that depends on one of them is not identified.
+
+        Of a PAG, each a ↔ b becomes a new parent of both, with `hidden=True`. An arrow that a hidden cause may lie
+        behind is arbitrary too.
         """
         dag = self._digraph(lambda x, y: self._place[x] < self._place[y])
         for _, _, attributes in dag.edges(data=True):
             attributes["arbitrary"] = not attributes.pop("directed")
+        if isinstance(self._orientation, PagOrientation):
+            _add_hidden_causes(dag, self._orientation, self._nodes)
         dag.graph = _Unwritten(arbitrary=[(a, b) for a, b, free in dag.edges(data="arbitrary") if free])
         return dag
 
     def to_dot(self) -> str:
-        return exports.dot(self.names, self.edges, [self._untestable[pair] for pair in self._pairs])
+        links = [
+            exports.Link(
+                self._nodes.names[x],
+                self._nodes.names[y],
+                self._marks[x, y],
+                self._marks[y, x],
+                self._untestable[x, y],
+                self._confounded[x, y],
+            )
+            for x, y in self._pairs
+        ]
+        return exports.dot(self.names, links)
 
     def to_graphml(self) -> str:
         return exports.graphml(self.to_networkx())
@@ -91,13 +124,22 @@ class LearnedGraph(ABC):
         """Draw the graph in layers, causes above effects, and return the matplotlib Axes.
 
         Lines are wider for more `confidence`: by default this graph's own, or else any such DataFrame.
-        Untestable edges are dashed.
+        Untestable edges are dashed, and possibly confounded ones dotted.
         """
         widths = self.confidence if confidence is None else confidence.loc[self.names, self.names]
         by_node = self._nodes.to_nodes(widths.to_numpy(dtype=float))  # so the column order does not matter
         return draw(
-            list(map(str, self._nodes.names)), self._graph.arcs(), self._place, by_node, self._untestable, ax
+            list(map(str, self._nodes.names)),
+            self._marks,
+            self._place,
+            by_node,
+            self._untestable,
+            self._confounded,
+            ax,
         )
+
+    def _by_column(self, beside_pag: bool) -> NamedMarks:
+        return NamedMarks(self.names, self._graph.renumbered(self._nodes.column_of).marks())
 
     @cached_property
     def _marks(self) -> np.ndarray:
@@ -105,7 +147,7 @@ class LearnedGraph(ABC):
 
     @cached_property
     def _place(self) -> np.ndarray:
-        return extension_order(self._graph.arcs())
+        return extension_order(self._orientation.arcs)
 
     @cached_property
     def _pairs(self) -> list[tuple[int, int]]:
@@ -113,11 +155,17 @@ class LearnedGraph(ABC):
         return [(x, y) for x, y in self._graph.listed_by(self._nodes.column_of).edges.tolist()]
 
     def _is_directed(self, x: int, y: int) -> bool:
-        return bool(self._marks[y, x] == ARROW)
+        return bool(self._marks[x, y] == TAIL and self._marks[y, x] == ARROW)
 
     def _edge_frame(self) -> pd.DataFrame:
         rows = [(self._nodes.names[x], self._nodes.names[y], self._is_directed(x, y)) for x, y in self._pairs]
-        return pd.DataFrame(rows, columns=["source", "target", "directed"]).astype({"directed": bool})
+        table = pd.DataFrame(rows, columns=["source", "target", "directed"]).astype({"directed": bool})
+        ends = [self._end_marks(x, y) for x, y in self._pairs]
+        return table.join(pd.DataFrame(ends, columns=list(MARK_COLUMNS))) if self.hidden else table
+
+    def _end_marks(self, x: int, y: int) -> dict[str, str]:
+        names = MARK_NAMES[self._marks[x, y]], MARK_NAMES[self._marks[y, x]]
+        return dict(zip(MARK_COLUMNS, names, strict=True)) if self.hidden else {}
 
     def _digraph(self, has_arc: Any) -> nx.DiGraph:
         graph = nx.DiGraph()
@@ -125,7 +173,9 @@ class LearnedGraph(ABC):
         for pair, attributes in zip(self._pairs, self.edges.iloc[:, 2:].to_dict("records"), strict=True):
             for x, y in (pair, pair[::-1]):
                 if has_arc(x, y):
-                    graph.add_edge(self._nodes.names[x], self._nodes.names[y], **attributes)
+                    graph.add_edge(
+                        self._nodes.names[x], self._nodes.names[y], **attributes | self._end_marks(x, y)
+                    )
         return graph
 
     def _square(self, by_node: np.ndarray) -> pd.DataFrame:
@@ -136,15 +186,29 @@ class LearnedGraph(ABC):
         n_directed = sum(self._is_directed(x, y) for x, y in self._pairs)
         edges = "1 edge" if len(self._pairs) == 1 else f"{len(self._pairs)} edges"
         n_untestable = sum(self._untestable[pair] for pair in self._pairs)
-        kinds = f"{n_directed} directed" + f", {n_untestable} untestable" * bool(n_untestable)
+        kinds = f"{n_directed} directed"
+        kinds += f", {(self._graph.ends == ARROW).all(axis=1).sum()} from a hidden cause" * self.hidden
+        kinds += f", {n_untestable} untestable" * bool(n_untestable)
         return f"{edges} ({kinds}) among {len(self.names)} variables"
 
     def _edge_lines(self, most: int) -> list[str]:
         untestable, names = self._untestable, self._nodes.names
         lines = [
-            f"  {names[x]} {'→' if self._is_directed(x, y) else '–'} {names[y]}"
+            f"  {names[x]} {IN_PRINT[SYMBOLS[self._marks[x, y], self._marks[y, x]]]} {names[y]}"
             + " (untestable)" * bool(untestable[x, y])
+            + f" ({CONFOUNDED})" * bool(self._confounded[x, y])
             for x, y in sorted(self._pairs, key=lambda pair: untestable[pair])
         ]
         rest = [f"  … and {len(lines) - most} more: see .edges"] if 0 < most < len(lines) else []
-        return lines[:most] + rest
+        return lines[:most] + rest + [_PAG_KEY] * self.hidden
+
+
+def _add_hidden_causes(dag: nx.DiGraph, orientation: PagOrientation, nodes: NodeMap) -> None:
+    for a, b, attributes in dag.edges(data=True):
+        attributes["arbitrary"] = not is_visible(orientation.pag, nodes.node(a), nodes.node(b))
+    for x, y in orientation.mag.two_headed():
+        (a, b), is_open = nodes.named((x, y)), CIRCLE in (orientation.pag.at[x][y], orientation.pag.at[y][x])
+        cause = f"hidden cause of {a} and {b}"
+        dag.remove_edges_from([(a, b), (b, a)])
+        dag.add_node(cause, hidden=True)
+        dag.add_edges_from([(cause, a), (cause, b)], arbitrary=is_open)

@@ -22,6 +22,7 @@ class Record:
     plan: Plan
     skeleton: Skeleton
     refinement: Refinement | None = None
+    rule: str = "maxp"
 
     @property
     def nodes(self) -> NodeMap:
@@ -40,15 +41,11 @@ class Record:
             originals = {self.nodes.original_of[end] for end in (x, y) if end in self.nodes.original_of}
             return None if originals & {x, y} else list(originals)
         given = self.skeleton.separating_set(x, y)
-        if self.refinement is not None:
-            if is_adjacent(self.refinement.orientation.graph.arcs, x, y):
-                return None
-            given = (
-                self.refinement.family(x, y)[1].tolist()
-                if given is None and not np.isnan(self.refinement.probability[x, y])
-                else given
-            )
-        return given
+        if self.refinement is None or np.isnan(self.refinement.probability[x, y]):
+            return given
+        if is_adjacent(self.refinement.orientation.arcs, x, y):
+            return None
+        return self.refinement.family(x, y)[1].tolist() if given is None else given
 
     def largest_p(self, x: int, y: int) -> float:
         """NaN for a pair that was not, or could not be, tested."""

@@ -20,9 +20,9 @@ from .rows import SharedRows
 def causal_graph(record: Record, graph: MarkedGraph) -> CausalGraph:
     """As `pc` returns it."""
     nodes, test = record.nodes, PluginTest.of(record.problem, record.skeleton.repairs, record.plan.max_k)
-    return to_causal_graph(
-        nodes.column_names, graph.renumbered(nodes.column_of), _sepset(record, graph), test
-    )
+    cg = to_causal_graph(nodes.column_names, graph.renumbered(nodes.column_of), _sepset(record, graph), test)
+    cg.G.set_pag(record.plan.hidden)
+    return cg
 
 
 def _sepset(record: Record, graph: MarkedGraph) -> np.ndarray:

@@ -1,5 +1,6 @@
 """What steers and limits one search."""
 
+from collections.abc import Sized
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ class Plan(NamedTuple):
     determinism: Determinism
     constraints: Constraints | None  # among all nodes, of which the searched ones come first
     no_parent: np.ndarray | None  # [v, w]: w cannot be v's parent, so v's pairs need no conditioning on it
+    hidden: bool  # whether variables may have hidden common causes
 
     @property
     def n_nodes(self) -> int:
@@ -29,6 +31,9 @@ class Plan(NamedTuple):
     def is_published(self) -> bool:
         """Whether the search takes no shortcuts, and makes no repairs."""
         return self.method != "ordered"
+
+    def allows(self, given: Sized) -> bool:
+        return self.max_k is None or len(given) <= self.max_k
 
     def select(self, nodes: np.ndarray) -> "Plan":
         return self._replace(
@@ -42,12 +47,15 @@ class Plan(NamedTuple):
 
 
 def make_plan(
-    problem: Problem, constraints: Constraints | None, method: str, alpha: float, max_k: int | None
+    problem: Problem,
+    constraints: Constraints | None,
+    method: str,
+    alpha: float,
+    max_k: int | None,
+    hidden: bool,
 ) -> Plan:
-    plan, table = (
-        Plan(method, alpha, max_k, problem.setup.seed, problem.determinism, constraints, None),
-        problem.searched,
-    )
+    plan = Plan(method, alpha, max_k, problem.setup.seed, problem.determinism, constraints, None, hidden)
+    table = problem.searched
     if constraints is not None:
         plan = plan.ruling_out(constraints.forbidden.T[: len(table), : len(table)])
     if table.groups is not None and not plan.is_published:

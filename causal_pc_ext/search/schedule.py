@@ -28,7 +28,7 @@ _ROOM = np.array(
 )
 
 
-def has_room(choices: np.ndarray, size: np.ndarray | int) -> np.ndarray:
+def has_room(choices: np.ndarray | int, size: np.ndarray | int) -> np.ndarray:
     """Whether so many neighbours have few enough subsets of this size to try them all."""
     return choices <= _ROOM.take(size - 1, mode="clip")
 

@@ -1,4 +1,4 @@
-"""`compare`: causal-learn's PC and this package's, side by side."""
+"""`compare`: causal-learn's PC or FCI and this package's, side by side."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
@@ -12,26 +12,22 @@ from tqdm.auto import tqdm
 from ..api.options import AnyKnowledge, Options
 from ..errors import DataError, listing
 from ..graph.distances import accuracy, n_differing, validity
-from ..graph.extension import cpdag_of
-from ..graph.marks import ARROW, NO_EDGE, TAIL, marks_of
-from ..graph.pdag import is_dag, true_pairs
-from ..results.any_graph import read_marks
+from ..graph.marks import SYMBOLS
+from ..graph.pdag import true_pairs
 from ..table.cells import column_names
 from ..table.frames import as_pandas
 from .methods import BUILT_IN, Method, MethodSpec, Run, as_method
 from .simulation import Simulation, simulate
+from .truth import Truth
 from .worker import Worker
 
 DEFAULT_METHODS: dict[str, MethodSpec] = {"causal-learn PC": BUILT_IN, "MPC": "auto"}
+DEFAULT_FCI_METHODS: dict[str, MethodSpec] = {
+    "causal-learn FCI": {"algorithm": BUILT_IN, "hidden": True},
+    "our FCI": {"hidden": True},
+}
 DEFAULT_GRID = [{"n_variables": 20, "n_samples": 500}, {"n_variables": 50, "n_samples": 1000}]
 _COMPILING_SECONDS = 60
-_SYMBOLS = {
-    (NO_EDGE, NO_EDGE): "",
-    (TAIL, ARROW): "->",
-    (ARROW, TAIL): "<-",
-    (TAIL, TAIL): "--",
-    (ARROW, ARROW): "<->",
-}
 _PANELS = {
     "seconds": "Seconds",
     "shd": "SHD to the truth",
@@ -99,6 +95,7 @@ def compare(
     alpha: float = 0.01,
     knowledge: AnyKnowledge = None,
     max_k: int | None = None,
+    hidden: bool = False,
     n_orders: int = 2,
     time_limit: float | None = 60.0,
     random_state: int = 0,
@@ -114,12 +111,16 @@ def compare(
         options, a dict of `pc`'s options with `"algorithm": "causal-learn"`, or a function from a DataFrame
         to any graph that `shd` takes. By default, the built-in PC and `discover`.
     truth : graph, optional
-        A DAG is scored by its CPDAG.
+        A DAG is scored by its CPDAG, or by its PAG for a method that allows for hidden causes. With `hidden=True`,
+        it may have variables that the table has not.
     grid : list of dicts, optional
         Options for `simulate`, in place of `data`. Each is drawn `repeats` times.
     knowledge, max_k : optional
         For every method that sets none of its own, and every function that takes them. A true DAG
         is then scored with the arrows that the knowledge adds to its class.
+    hidden : bool
+        Allow for hidden causes, in the same way: the built-in method is then `fci`. The default methods also
+        do so on simulations with hidden variables.
     n_orders : int
         Further runs with shuffled columns. `order_shd` is the largest SHD of these to the first run.
     time_limit : float or None
@@ -140,8 +141,16 @@ def compare(
     if repeats < 1 or n_orders < 0 or (time_limit is not None and not time_limit > 0):
         raise ValueError("repeats must be 1 or more, n_orders 0 or more, and time_limit positive or None.")
     shared = {
-        name: value for name, value in (("knowledge", knowledge), ("max_k", max_k)) if value is not None
+        name: value
+        for name, value in (("knowledge", knowledge), ("max_k", max_k), ("hidden", hidden or None))
+        if value is not None
     }
+    cells: list[Any] = [{}] if data is not None else list(DEFAULT_GRID if grid is None else grid)
+    if methods is None:
+        is_simulated = (isinstance(data, Simulation) and data.hidden) or any(
+            cell.get("hidden") for cell in cells
+        )
+        methods = DEFAULT_FCI_METHODS if hidden or is_simulated else DEFAULT_METHODS
     chosen = {label: as_method(spec, alpha, shared) for label, spec in _by_label(methods).items()}
     if data is None and (
         bound := [label for label, method in chosen.items() if method.is_bound_to_one_table]
@@ -150,13 +159,13 @@ def compare(
             f"The test of {listing(bound)} answers for one table, and a grid simulates others. Register the test "
             "with causal-learn and name it, or pass a function of the DataFrame as the method."
         )
-    cells = [None] if data is not None else list(DEFAULT_GRID if grid is None else grid)
     total = len(chosen) * (1 if data is not None else len(cells) * repeats)
     rows, differences = [], []
     bar = tqdm(desc="Comparing", total=total, delay=2, leave=False, disable=not show_progress)
     with closing(Worker(time_limit)) as worker, bar:
         for label, repeat, source in _tables(data, cells, repeats, random_state):
-            frame, groups, true_marks = _unpack(source, truth, knowledge)
+            frame, groups, known = _unpack(source, truth, knowledge, hidden)
+            true_marks = None
             graphs, rng = {}, np.random.default_rng(random_state)
             orders = [rng.permutation(frame.shape[1]) for _ in range(n_orders)]
             for name, method in chosen.items():
@@ -165,6 +174,7 @@ def compare(
                     graphs[name] = marks
                     first = graphs.get(next(iter(chosen)))
                     measures["differing"] = np.nan if first is None else n_differing(marks, first)
+                    true_marks = known and known.marks(as_pag=method.gives_pag(marks))
                     measures |= {} if true_marks is None else accuracy(marks, true_marks)
                 rows.append({"data": label, "repeat": repeat, "method": name} | measures)
                 bar.update()
@@ -177,9 +187,9 @@ def compare(
     return comparison
 
 
-def _by_label(methods: Mapping[str, MethodSpec] | Iterable[str] | None) -> Mapping[str, MethodSpec]:
-    if methods is None or isinstance(methods, Mapping):
-        return DEFAULT_METHODS if methods is None else methods
+def _by_label(methods: Mapping[str, MethodSpec] | Iterable[str]) -> Mapping[str, MethodSpec]:
+    if isinstance(methods, Mapping):
+        return methods
     return {name: name for name in ([methods] if isinstance(methods, str) else methods)}
 
 
@@ -195,11 +205,13 @@ def _tables(data: Any, cells: list[Any], repeats: int, seed: int) -> Iterator[tu
             yield label, repeat, simulate(**cell, random_state=entropy)
 
 
-def _unpack(source: Any, truth: Any, knowledge: AnyKnowledge) -> tuple[pd.DataFrame, Any, np.ndarray | None]:
+def _unpack(
+    source: Any, truth: Any, knowledge: AnyKnowledge, hidden: bool
+) -> tuple[pd.DataFrame, Any, Truth | None]:
     source = as_pandas(source)
     groups = None
     if isinstance(source, Simulation):
-        source, groups, truth = source.data, source.groups, source.dag if truth is None else truth
+        source, groups, truth = source.data, source.groups, source if truth is None else truth
     if np.ndim(source) != 2:
         raise DataError("compare takes a DataFrame, a 2-D array or a Simulation.")
     names = column_names(
@@ -208,11 +220,11 @@ def _unpack(source: Any, truth: Any, knowledge: AnyKnowledge) -> tuple[pd.DataFr
     frame = pd.DataFrame(source).set_axis(pd.Index(names, tupleize_cols=False), axis=1)
     if truth is None:
         return frame, groups, None
-    true_marks = read_marks(truth.dag if isinstance(truth, Simulation) else truth).among(names)
-    if is_dag(true_marks == TAIL):
-        known = Options(knowledge=knowledge).constraints(names, source)
-        true_marks = marks_of(cpdag_of(true_marks == TAIL, None if known is None else known.forbidden))
-    return frame, groups, true_marks
+    return (
+        frame,
+        groups,
+        Truth.of(truth, names, Options(knowledge=knowledge).constraints(names, source), hidden),
+    )
 
 
 def _measure(
@@ -228,7 +240,7 @@ def _measure(
             raise RuntimeError("no test could be computed")
         marks = run.readings[0]
         measures |= {"seconds": run.seconds, "n_tests": run.n_tests, "n_edges": np.count_nonzero(marks) // 2}
-        measures |= validity(marks) | {"order_shd": np.nan}
+        measures |= validity(marks, method.gives_pag(marks), method.has_knowledge) | {"order_shd": np.nan}
         shuffled = [
             worker.call(method.reordered(order).run, frame.iloc[:, order], groups) for order in orders
         ]
@@ -269,5 +281,8 @@ def _differences(
     differ = np.ptp(list(graphs.values()), axis=0) > 0
     shown = graphs if truth is None else graphs | {"truth": truth}
     for a, b in true_pairs(differ | differ.T):
-        symbols = {name: _SYMBOLS.get((marks[a, b], marks[b, a]), "other") for name, marks in shown.items()}
+        symbols = {
+            name: SYMBOLS.get((marks[a, b], marks[b, a]), "other" if marks[a, b] else "")
+            for name, marks in shown.items()
+        }
         yield {"source": frame.columns[a], "target": frame.columns[b]} | symbols

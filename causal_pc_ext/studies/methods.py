@@ -15,7 +15,8 @@ from ..api.options import as_knowledge
 from ..api.pipeline import discover
 from ..ci.catalog import OUR_FAMILIES
 from ..errors import check_choice, without_warnings
-from ..plugin.builtin import builtin_pc, check_builtin_options, tests_run
+from ..graph.marks import CIRCLE
+from ..plugin.builtin import builtin_fci, builtin_pc, check_builtin_options, tests_run
 from ..plugin.foreign import resolve_test
 from ..plugin.graphs import to_background_knowledge
 from ..results.any_graph import read_marks
@@ -46,6 +47,13 @@ class Method(NamedTuple):
         return callable(self.options.get("indep_test")) or not self.options.keys().isdisjoint(
             ("matrix", "true_dag")
         )
+
+    def gives_pag(self, marks: np.ndarray) -> bool:
+        return bool(self.options.get("hidden") or (marks == CIRCLE).any())
+
+    @property
+    def has_knowledge(self) -> bool:
+        return any(self.options.get(name) is not None for name in ("knowledge", "background_knowledge"))
 
     def reordered(self, order: np.ndarray) -> "Method":
         """For the same table with its columns in this order."""
@@ -97,7 +105,9 @@ def as_method(spec: MethodSpec, alpha: float, shared: Mapping[str, Any]) -> Meth
     algorithm = options.pop("algorithm", None)
     if algorithm is not None:
         check_choice("algorithm", algorithm, [BUILT_IN])
-        check_builtin_options(options.get("indep_test", "fisherz"), options, also=("knowledge", "types"))
+        check_builtin_options(
+            options.get("indep_test", "fisherz"), options, also=("knowledge", "types", "hidden")
+        )
     return Method(algorithm, options)
 
 
@@ -169,5 +179,5 @@ def _run_built_in(frame: pd.DataFrame, options: dict[str, Any]) -> tuple[Any, fl
         known.constraints(names)  # causal-learn would pass over a misspelt name
         options.setdefault("background_knowledge", to_background_knowledge(known))
     coded = pd.DataFrame(table.numbers(), columns=frame.columns)
-    started = time.perf_counter()
-    return builtin_pc(coded, **options), time.perf_counter() - started
+    search, started = builtin_fci if options.pop("hidden", False) else builtin_pc, time.perf_counter()
+    return search(coded, **options), time.perf_counter() - started

@@ -1,6 +1,7 @@
 """Random networks, and data drawn from them."""
 
 import inspect
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,8 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import DataError, check_choice
+from ..errors import DataError, check_choice, check_count
+from ..graph.pag import pag_of_dag
 from ..graph.pdag import is_dag, topological_order
+from ..results.any_graph import HasMarks, NamedMarks, named_marks, read_marks
 from ..results.distances import cpdag
 from . import realistic
 from .models import MODELS
@@ -18,13 +21,17 @@ _KINDS: dict[str, Any] = {**MODELS, **realistic.FAMILIES}
 
 
 @dataclass(frozen=True, repr=False)
-class Simulation:
-    """A table and the network that made it. In `weights` and `dag`, `.loc[a, b]` is about a → b."""
+class Simulation(HasMarks):
+    """A table and the network that made it. In `weights` and `dag`, `.loc[a, b]` is about a → b.
+
+    Those two, and `cpdag`, have the `hidden` variables too. `data` and `pag` do not.
+    """
 
     data: pd.DataFrame
     weights: pd.DataFrame
     groups: np.ndarray | None = None  # the cluster of each row, for "clustered" data
     latent: pd.DataFrame | None = None  # the data before their margins were changed, for a "copula"
+    hidden: tuple[Hashable, ...] = ()
 
     @property
     def dag(self) -> pd.DataFrame:
@@ -32,12 +39,29 @@ class Simulation:
 
     @cached_property
     def cpdag(self) -> pd.DataFrame:
-        """The best that any method can recover from the data alone."""
+        """The best that any method can recover from the data alone, if no variable is hidden."""
         return cpdag(self.dag)
+
+    @cached_property
+    def pag(self) -> pd.DataFrame:
+        """The best that a method can recover if it allows for hidden causes, like `Discovery.marks`."""
+        return named_marks(self._pag_marks, list(self.data.columns))
+
+    @cached_property
+    def _pag_marks(self) -> np.ndarray:
+        return pag_of_dag(self.dag.to_numpy(), self.weights.columns.get_indexer(self.data.columns))
+
+    def _by_column(self, beside_pag: bool) -> NamedMarks:
+        if self.hidden or beside_pag:
+            return NamedMarks(list(self.data.columns), self._pag_marks)
+        return read_marks(self.cpdag)
 
     def __repr__(self) -> str:
         n_rows, n_columns = self.data.shape
-        return f"Simulation({n_rows:,} rows, {n_columns} variables, {self.dag.to_numpy().sum()} edges)"
+        hidden = f" and {len(self.hidden)} hidden" * bool(self.hidden)
+        return (
+            f"Simulation({n_rows:,} rows, {n_columns} variables{hidden}, {self.dag.to_numpy().sum()} edges)"
+        )
 
 
 def simulate(
@@ -47,6 +71,7 @@ def simulate(
     *,
     kind: str = "gaussian",
     graph: str | pd.DataFrame = "random",
+    hidden: int | Iterable[Hashable] = 0,
     random_state: int = 0,
     **options: Any,
 ) -> Simulation:
@@ -64,6 +89,8 @@ def simulate(
     graph : "random", "hubs" or a DataFrame
         Every forward pair is equally likely, or well-connected variables attract more children. Or give
         the weights, as in `Simulation.weights`, in place of `n_variables` and `neighbours`.
+    hidden : int or list of names
+        Leave so many of the variables out of the table, drawn among those with two children or more; or these.
 
     Returns
     -------
@@ -104,16 +131,31 @@ def simulate(
         names = [f"X{number}" for number in range(1, n_variables + 1)]
     drawn = _KINDS[kind](weights, n_samples, rng, **options)
 
-    def shuffled(columns: Any) -> pd.DataFrame:
-        return pd.DataFrame(columns).iloc[:, order].set_axis(names, axis=1)
+    network = pd.DataFrame(weights[np.ix_(order, order)], names, names)
+    left_out = _hidden_variables(network != 0, hidden, rng)
 
-    latent = None if drawn.latent is None else shuffled(drawn.latent)
-    return Simulation(
-        shuffled(drawn.columns),
-        pd.DataFrame(weights[np.ix_(order, order)], names, names),
-        drawn.groups,
-        latent,
-    )
+    def shown(columns: Any) -> pd.DataFrame:
+        return pd.DataFrame(columns).iloc[:, order].set_axis(names, axis=1).drop(columns=left_out)
+
+    latent = None if drawn.latent is None else shown(drawn.latent)
+    return Simulation(shown(drawn.columns), network, drawn.groups, latent, tuple(left_out))
+
+
+def _hidden_variables(dag: pd.DataFrame, hidden: Any, rng: np.random.Generator) -> list[Hashable]:
+    if isinstance(hidden, Iterable):
+        chosen = [hidden] if isinstance(hidden, str) else list(hidden)
+        for name in chosen:
+            check_choice("hidden variable", name, list(dag))
+    else:
+        check_count("hidden", hidden)
+        common_causes = dag.index[dag.sum(axis=1) >= 2]
+        if hidden > len(common_causes):
+            raise DataError(
+                f"hidden={hidden} needs as many variables with two children, and this graph has "
+                f"{len(common_causes)}. Hide fewer, or ask for more variables or neighbours."
+            )
+        chosen = list(common_causes[rng.permutation(len(common_causes))[:hidden]])
+    return [name for name in dag if name in chosen]
 
 
 def _rows_like_columns(weights: pd.DataFrame) -> pd.DataFrame:

@@ -1,0 +1,74 @@
+"""Partial ancestral graphs (PAGs): the marks that all equivalent MAGs share, and circles where they differ."""
+
+import numpy as np
+
+from .ancestral import Mag, is_mag, mag_of
+from .extension import extension_order
+from .marks import ARROW, CIRCLE, NO_EDGE, TAIL
+from .pdag import is_dag, true_pairs
+from .zhang import COLLIDER, KNOWLEDGE, Draft, Reason, Unsure, apply_rules, collider_path_start
+
+
+def pag_of(mag: Mag, knowledge: tuple[np.ndarray, np.ndarray] | None = None, unsure: Unsure = ()) -> Draft:
+    """Of a MAG's class, with the marks that follow from the required and forbidden arrows, which it must obey."""
+    graph = Draft(len(mag.parents), mag.marked().edges)
+    for node, (parents, spouses) in enumerate(zip(*mag, strict=True)):
+        sources = sorted(parents | spouses)
+        for a in sources:
+            apart = (b for b in sources if a != b and b not in graph.at[a])
+            if (
+                b := next((b for b in apart if (min(a, b), max(a, b), node) not in unsure), None)
+            ) is not None:
+                graph.put(node, a, ARROW, Reason(COLLIDER, (b,)))
+
+    def discriminate(paths: np.ndarray) -> np.ndarray:
+        return np.array([1 if mag.has_head(middle, end) else -1 for middle, end in paths[:, 2:].tolist()])
+
+    apply_rules(graph, discriminate, unsure)
+    if knowledge is not None:
+        put_knowledge(graph, *knowledge)
+        apply_rules(graph, discriminate, unsure)
+    return graph
+
+
+def pag_of_dag(
+    dag: np.ndarray, observed: np.ndarray, knowledge: tuple[np.ndarray, np.ndarray] | None = None
+) -> np.ndarray:
+    """The marks among some of its nodes, with as much of the knowledge about those as is true."""
+    mag = mag_of(dag, observed)
+    if knowledge is not None:
+        (required, forbidden), marks = knowledge, mag.marked().marks()
+        knowledge = required & (marks == TAIL), forbidden & (marks == ARROW)
+    return pag_of(mag, knowledge).marked().marks()
+
+
+def put_knowledge(graph: Draft, required: np.ndarray, forbidden: np.ndarray) -> None:
+    """A variable that may not cause its neighbour gets an arrowhead. That does not make the neighbour its cause."""
+    ends = np.concatenate((graph.edges, graph.edges[:, ::-1]))
+    for mark, known in ((TAIL, required), (ARROW, forbidden)):
+        graph.put_all(ends[known[ends[:, 0], ends[:, 1]]], mark, Reason(KNOWLEDGE))
+
+
+def is_visible(graph: Draft, a: int, b: int) -> bool:
+    """Whether a → b, and no hidden cause of both can lie behind that edge (Zhang 2008)."""
+    return graph.is_parent(a, b) and collider_path_start(graph, a, b, avoid=b) is not None
+
+
+def may_be_indirect(graph: Draft, possible_ancestors: list[int], a: int, b: int) -> bool:
+    """Whether a → b may also work through another neighbour of b."""
+    others = (node for node in graph.at[b] if node != a and graph.at[node][b] != ARROW)
+    return any(possible_ancestors[node] >> a & 1 for node in others)
+
+
+def is_pag(marks: np.ndarray, has_knowledge: bool = False) -> bool:
+    """Whether Zhang's construction makes a MAG of these marks, whose PAG has them. Knowledge may add others."""
+    arcs = np.ascontiguousarray((marks != NO_EDGE) & (marks != ARROW))
+    if not is_dag(arcs & ~arcs.T):
+        return False
+    place, two_headed = extension_order(arcs), true_pairs((marks == ARROW) & (marks.T == ARROW))
+    mag = Mag.of(len(marks), np.argwhere(arcs & (place[:, None] < place)), two_headed)
+    if not is_mag(mag):
+        return False
+    own = pag_of(mag).marked().marks()
+    is_added = has_knowledge & (own == CIRCLE) & (marks == mag.marked().marks())
+    return bool(((own == marks) | is_added).all())
