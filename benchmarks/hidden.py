@@ -56,8 +56,7 @@ def measure(learn, truths):
 
 
 def beside_peers():
-    """Targets: 0.7 of the SHD of Andrey's FCI, 0.45 of its false marks, ten times its speed; refined, 0.85 of GFCI's."""
-    ours(refine=True)(cpx.simulate(kind="clinic").data)  # a Gaussian table can look curved by chance
+    """Targets, beside its FCI: 0.7 of the SHD, 0.45 of the false marks, 10 times the speed. Refined: 0.85 of GFCI."""
     truths = [truth for workload in WORKLOADS for truth in truths_of(workload)]
     for method, learn in {
         "Andrey's FCI": andrey("fci"),
@@ -70,23 +69,29 @@ def beside_peers():
         yield {"method": method} | measure(learn, truths)
 
 
-def by_workload():
-    for workload in WORKLOADS:
-        truths = truths_of(workload)
-        learners = (
-            andrey("fci"),
-            lambda frame: builtin_fci(frame, 0.01, "fisherz"),
-            ours(),
-            lambda frame: cpx.fci(frame, "fisherz")[0],
-        )
-        peer, builtin, own, drop_in = (measure(learn, truths) for learn in learners)
+def ratios(theirs, own, workloads):
+    for workload in workloads:
+        peer, mine = (measure(learn, truths_of(workload)) for learn in (theirs, own))
         yield {
             "p / n / neighbours / hidden": " / ".join(map(str, workload)),
-            "SHD over Andrey's": own["SHD"] / peer["SHD"],
-            "times as fast": peer["seconds"] / own["seconds"],
-            "`fci`: SHD over causal-learn's": drop_in["SHD"] / builtin["SHD"],
-            "times as fast as it": builtin["seconds"] / drop_in["seconds"],
+            "SHD, over the peer's": mine["SHD"] / peer["SHD"],
+            "our seconds": mine["seconds"] / len(SEEDS),
+            "times as fast": peer["seconds"] / mine["seconds"],
         }
+
+
+def by_workload():
+    """Both with Fisher's z."""
+    return ratios(andrey("fci"), ours(indep_test="fisherz"), WORKLOADS)
+
+
+def beside_causal_learn():
+    """Its `fci` takes minutes on some graphs of the largest workload."""
+    return ratios(
+        lambda frame: builtin_fci(frame, 0.01, "fisherz"),
+        lambda frame: cpx.fci(frame, "fisherz")[0],
+        WORKLOADS[:3],
+    )
 
 
 def realistic():
@@ -126,4 +131,5 @@ def flags():
 
 
 if __name__ == "__main__":
-    main(beside_peers, by_workload, realistic, beside_pc, flags)
+    ours(refine=True)(cpx.simulate(kind="clinic").data)  # a Gaussian table can look curved by chance
+    main(beside_peers, by_workload, beside_causal_learn, realistic, beside_pc, flags)
