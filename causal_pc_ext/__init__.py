@@ -3,6 +3,7 @@
 Importing the package registers its tests with causal-learn.
 """
 
+from .api.checking import check
 from .api.drop_in import fci, mpc, mpc_orient, mpc_skeleton, vine_pc
 from .api.pipeline import discover
 from .api.resampling import bootstrap
@@ -14,6 +15,7 @@ from .plugin import registry as _registry
 from .results.consensus import Consensus
 from .results.discovery import Discovery
 from .results.distances import cpdag, shd
+from .results.neighbourhood import Neighbourhood
 from .studies.comparison import Comparison, compare
 from .studies.simulation import Simulation, simulate
 from .table.matrix import Correlation
@@ -27,10 +29,12 @@ __all__ = [
     "DataWarning",
     "Discovery",
     "Knowledge",
+    "Neighbourhood",
     "Simulation",
     "Triple",
     "VineCorrelation",
     "bootstrap",
+    "check",
     "compare",
     "cpdag",
     "discover",

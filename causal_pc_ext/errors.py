@@ -6,8 +6,9 @@ import warnings
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
+from typing import Any
 
 _PACKAGE = str(Path(__file__).parent)
 _SILENT = ContextVar("silent", default=False)
@@ -68,6 +69,11 @@ def check_choice(what: str, given: object, valid: Collection[Hashable]) -> None:
     """Refuse a value that is not one of `valid`."""
     if not isinstance(given, Hashable) or given not in valid:
         raise ValueError(unknown(what, given, valid))
+
+
+def check_alpha(alpha: Any) -> None:
+    if not isinstance(alpha, Real) or not 0 < float(alpha) < 1:
+        raise DataError(f"alpha must lie strictly between 0 and 1, such as 0.01; got {alpha!r}.")
 
 
 def check_count(option: str, value: object, least: int = 0) -> None:

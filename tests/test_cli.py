@@ -131,3 +131,39 @@ def test_its_own_edge_file_serves_as_the_truth(tmp_path, monkeypatch):
     assert main(["discover", "t.csv", "-o", "edges.csv"]) == 0
     assert main(["compare", "t.csv", "--truth", "edges.csv", "-o", "table.csv"]) == 0
     assert pd.read_csv("table.csv").shd.tolist() == [0, 0]
+
+
+def test_questions(capsys, folder):
+    table = ["t.csv", "--drop", "id", "site"]
+    looks = ["--plot", "g.svg", "--around", "b", "--labels", "b=Mass, in kg", "--highlight", "a"]
+    assert (
+        main(
+            [
+                "discover",
+                *table,
+                "--knowledge",
+                "k.txt",
+                "--effect",
+                "a",
+                "c",
+                "--check",
+                "-o",
+                "e.csv",
+                *looks,
+            ]
+        )
+        == 0
+    )
+    shown = capsys.readouterr().out
+    assert all(
+        part in shown for part in ("The effect of a on c", "uncertainty of choosing", "the data violate 0")
+    )
+    assert "Mass, in kg" in (folder / "g.svg").read_text()
+    assert main(["discover", *table, "--target", "a", "--bootstrap", "5"]) == 0
+    assert "1 edge (0 directed) at a" in capsys.readouterr().out
+    assert main(["check", "t.csv", "e.csv"]) == 0
+    assert "the data violate 0" in capsys.readouterr().out
+    (folder / "wrong.csv").write_text("cause,effect\na,b\nc,b\n")
+    assert main(["check", "t.csv", "wrong.csv", "-o", "checks.csv"]) == 0
+    assert pd.read_csv("checks.csv")[["given", "violated"]].to_numpy().tolist() == [["{}", True]]
+    assert main(["discover", *table, "--effect", "a", "C"]) == 1

@@ -140,3 +140,7 @@ def everything(result):
         for a, b in itertools.combinations(sorted(result.names), 2)
         for explanation in [result.explain(a, b)]
     }
+
+
+def drawn(ax, role):
+    return [patch for patch in ax.patches if patch.get_label() == f"_{role}"]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..ci.catalog import CATALOG
-from ..ci.problem import Problem, prepare
+from ..ci.problem import Problem, prepare, read_for
 from ..errors import check_choice, check_count
 from ..graph.marks import NO_EDGE, TAIL, MarkedGraph
 from ..graph.pdag import true_pairs
@@ -27,7 +27,8 @@ from ..table.limits import FEWEST_ROWS
 from ..table.matrix import Correlation
 from ..vine.correlation import is_vinecop, vine_correlation
 from .options import AnyKnowledge, Options
-from .pipeline import find_skeleton, learn
+from .pipeline import learn
+from .skeletons import find_skeleton, warn_of_doubtful_edges
 
 _USUAL_ALPHA = 0.05  # pc's default; a CausalGraph does not keep its own
 _NEAREST_RULE = {0: "sepset", 1: "maxp", 2: "conservative"}
@@ -222,12 +223,10 @@ def mpc_skeleton(
     for option in options.keys() & {"colliders", "refine", "uc_rule", "uc_priority"}:
         raise ValueError(f"mpc_skeleton orients nothing, so it takes no {option}. Use mpc or mpc_orient.")
     checked = _checked(alpha, indep_test, stable, mvpc, background_knowledge, options)
-    problem = checked.problem(data)
-    plan, runner = (
-        checked.plan(problem, checked.constraints(problem.table.names, data)),
-        checked.runner(problem),
-    )
+    problem = checked.problem(checked.read(data))
+    plan, runner = checked.plan(problem, checked.known(problem.table.names, data)), checked.runner(problem)
     skeleton = find_skeleton(problem, plan, runner, checked.correct_gaps)
+    warn_of_doubtful_edges(skeleton, problem.nodes)
     graph = MarkedGraph(len(problem.nodes), skeleton.all_edges, np.full(skeleton.all_edges.shape, TAIL))
     if verbose:
         print(f"{len(graph.edges)} edges remain after {runner.n_tests:,} tests ({problem.family.name}).")
@@ -243,6 +242,10 @@ def _checked(
     options: dict[str, Any],
 ) -> Options:
     check_choice("value for stable,", stable, (None, False, True))
+    if options.get("target") is not None:
+        raise ValueError(
+            "causal-learn's graphs cannot say that a pair was not looked at. For a target, call discover."
+        )
     check_choice("value for mvpc,", mvpc, (False, True))
     if stable is not None:
         _translate(options, f"stable={stable}", "skeleton", "stable" if stable else "ordered")
@@ -310,7 +313,7 @@ def mpc_orient(
         show_progress=show_progress,
     )
     plan, runner, nodes = (
-        options.plan(problem, options.constraints(names)),
+        options.plan(problem, options.known(names)),
         options.runner(problem),
         problem.nodes,
     )
@@ -329,7 +332,8 @@ def _problem_of(cg: CausalGraph, names: Sequence[Hashable]) -> Problem:
         return replace(cg.test.problem, nodes=replace(cg.test.problem.nodes, column_names=tuple(names)))
     data = getattr(cg.test, "data", None)
     placeholder = np.zeros((FEWEST_ROWS, len(names)))
-    return prepare(placeholder if data is None else data, family_of_graph(cg), {}, names=names)
+    family = family_of_graph(cg)
+    return prepare(read_for(placeholder if data is None else data, family, names), family, {})
 
 
 def _recorded_sets(sepset: np.ndarray, adjacent: np.ndarray, nodes: NodeMap) -> Sets:

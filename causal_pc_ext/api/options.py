@@ -3,15 +3,16 @@
 import os
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from numbers import Real
+from functools import cached_property
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
-from ..ci.problem import Problem, prepare
-from ..errors import DataError, check_choice, check_count
+from ..ci.family import Family
+from ..ci.problem import Problem, prepare, read_for
+from ..errors import check_alpha, check_choice, check_count
 from ..io.reading import DROPPED
-from ..knowledge.constraints import Constraints
 from ..knowledge.knowledge import Knowledge
 from ..orient.phase import Colliders
 from ..orient.rules import RULES
@@ -20,6 +21,8 @@ from ..plugin.graphs import BackgroundKnowledge, from_background_knowledge
 from ..plugin.registry import without_cache
 from ..search.plan import METHODS, Plan, make_plan
 from ..search.runner import Runner
+from ..table.limits import MOST_AROUND_TARGET, MOST_VARIABLES
+from ..table.table import Table
 from ..table.types import Types
 
 AnyKnowledge: TypeAlias = Knowledge | BackgroundKnowledge | str | os.PathLike[str] | None
@@ -35,6 +38,7 @@ class Options:
     colliders: Colliders = "maxp"
     refine: bool = False
     hidden: bool = False
+    target: Any = None
     knowledge: AnyKnowledge = None
     max_k: int | None = None
     node_names: Sequence[Hashable] | None = None
@@ -54,25 +58,36 @@ class Options:
         return cls(alpha, indep_test, **own, **more, test_options=others)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.alpha, Real) or not 0 < self.alpha < 1:
-            raise DataError(f"alpha must lie strictly between 0 and 1, such as 0.01; got {self.alpha!r}.")
+        check_alpha(self.alpha)
         check_choice("value for skeleton,", self.skeleton, METHODS)
         if not callable(self.colliders):
             check_choice("value for colliders,", self.colliders, RULES)
         check_choice("value for refine,", self.refine, (False, True))
         check_choice("value for hidden,", self.hidden, (False, True))
+        if self.target is not None and (self.refine or self.hidden):
+            option = "refine" if self.refine else "hidden"
+            raise ValueError(
+                f"{option}=True needs the whole graph, so it cannot be combined with target. Leave one out."
+            )
         check_count("random_state", self.random_state)
         check_count("max_k", 0 if self.max_k is None else self.max_k)
 
-    def problem(self, data: Any) -> Problem:
+    @cached_property
+    def family(self) -> Family:
+        return resolve_test(self.indep_test)
+
+    def read(self, data: Any) -> Table:
+        most_columns = MOST_VARIABLES if self.target is None else MOST_AROUND_TARGET
+        return read_for(data, self.family, self.node_names, self.types, self.groups, most_columns)
+
+    def problem(self, table: Table, columns: np.ndarray | None = None) -> Problem:
         problem = prepare(
-            data,
-            resolve_test(self.indep_test),
+            table,
+            self.family,
             without_cache(self.test_options),
+            columns=columns,
             alpha=self.alpha,
-            names=self.node_names,
             types=self.types,
-            groups=self.groups,
             seed=self.random_state,
             n_jobs=self.n_jobs,
             other_options=_NAMES,
@@ -84,18 +99,18 @@ class Options:
             )
         return problem
 
-    def constraints(self, names: Sequence[Hashable], data: Any = None) -> Constraints | None:
-        """Among these columns. Knowledge about one that was dropped from the `data` by name is expected."""
+    def known(self, names: Sequence[Hashable], data: Any = None) -> Knowledge | None:
+        """Checked against a table's names. Knowledge about a column that was dropped from the `data` is expected."""
+        if self.knowledge is None:
+            return None
         dropped = list(data.attrs.get(DROPPED, ())) if isinstance(data, pd.DataFrame) else []
         dropped += [self.groups] if isinstance(self.groups, str) else []
-        return (
-            None
-            if self.knowledge is None
-            else as_knowledge(self.knowledge, names).constraints(names, dropped)
-        )
+        knowledge = as_knowledge(self.knowledge, names)
+        knowledge.check_names(names, dropped)
+        return knowledge
 
-    def plan(self, problem: Problem, constraints: Constraints | None) -> Plan:
-        among_nodes = constraints and constraints.select(problem.nodes.column_of)
+    def plan(self, problem: Problem, knowledge: Knowledge | None) -> Plan:
+        among_nodes = None if knowledge is None else knowledge.among(problem.nodes.names)
         return make_plan(problem, among_nodes, self.skeleton, self.alpha, self.max_k, self.hidden)
 
     def runner(self, problem: Problem) -> Runner:

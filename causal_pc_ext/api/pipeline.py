@@ -4,26 +4,19 @@ import time
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from ..ci.problem import Problem
-from ..errors import listing, warn
 from ..hidden.phase import Tests, pag_by_refinement, pag_by_tests
 from ..interrupts import interruptible
-from ..knowledge.constraints import Constraints
 from ..orient.phase import Colliders, orient_skeleton, rule_for
 from ..refine.phase import check_refinable, refine_graph
 from ..results.discovery import Discovery
+from ..results.neighbourhood import Neighbourhood
 from ..results.record import Record
-from ..screening.nodes import NodeMap
-from ..search.alibis import restore_edges
 from ..search.distant import remove_distant
-from ..search.forbidden import separate_forbidden
-from ..search.gap_edges import remove_gap_edges
-from ..search.plan import Plan
-from ..search.removal import remove_edges
-from ..search.runner import Runner
-from ..search.skeleton import Skeleton, rejoin_set_aside
+from ..table.frames import snapshot
 from ..table.types import Types
+from .around import learn_around
 from .options import AnyKnowledge, Options
+from .skeletons import find_skeleton, warn_of_doubtful_edges
 
 
 @interruptible
@@ -36,6 +29,7 @@ def discover(
     colliders: Colliders = Options.colliders,
     refine: bool = Options.refine,
     hidden: bool = Options.hidden,
+    target: Any = None,
     knowledge: AnyKnowledge = None,
     max_k: int | None = None,
     node_names: Sequence[Hashable] | None = None,
@@ -45,7 +39,7 @@ def discover(
     random_state: int = Options.random_state,
     show_progress: bool = Options.show_progress,
     **test_options: Any,
-) -> Discovery:
+) -> Discovery | Neighbourhood:
     """Learn a causal graph from a table.
 
     Parameters
@@ -69,6 +63,8 @@ def discover(
     hidden : bool
         Allow for hidden common causes, as FCI does, and return a partial ancestral graph (see `Discovery.marks`).
         It still assumes that there is no selection bias, and no feedback.
+    target : name or list of names, optional
+        Learn only the edges at these variables, directed as they would be in the whole graph.
     knowledge : Knowledge, causal-learn's BackgroundKnowledge, or the path of a Tetrad knowledge file
     max_k : int, optional
         The largest conditioning set.
@@ -90,6 +86,7 @@ def discover(
     Returns
     -------
     Discovery
+        Or, with a target, a `Neighbourhood`.
 
     References
     ----------
@@ -107,25 +104,27 @@ def discover(
     [['rain', 'wet'], ['tap', 'wet'], ['wet', 'slip']]
     """
     options = Options(
-        alpha, indep_test, skeleton, colliders, refine, hidden, knowledge, max_k, node_names, types, groups,
-        n_jobs, random_state, show_progress, test_options,
+        alpha, indep_test, skeleton, colliders, refine, hidden, target, knowledge, max_k, node_names, types,
+        groups, n_jobs, random_state, show_progress, test_options,
     )  # fmt: skip
-    return learn(data, options)
+    return learn_any(snapshot(data), options)
+
+
+def learn_any(data: Any, options: Options) -> Discovery | Neighbourhood:
+    return learn(data, options) if options.target is None else learn_around(data, options)
 
 
 def learn(data: Any, options: Options) -> Discovery:
     started = time.perf_counter()
-    problem = options.problem(data)
-    return learn_from(problem, options.constraints(problem.table.names, data), options, started)
-
-
-def learn_from(
-    problem: Problem, constraints: Constraints | None, options: Options, started: float
-) -> Discovery:
-    plan, runner, nodes = options.plan(problem, constraints), options.runner(problem), problem.nodes
+    problem = options.problem(options.read(data))
+    knowledge = options.known(problem.table.names, data)
+    plan, runner, nodes = options.plan(problem, knowledge), options.runner(problem), problem.nodes
     if options.refine:
         check_refinable(problem)  # now, so that a refusal is quick
     skeleton = find_skeleton(problem, plan, runner, options.correct_gaps)
+    warn_of_doubtful_edges(skeleton, nodes)
+    if plan.hidden:
+        skeleton = remove_distant(skeleton, plan, runner)
     rule, tests = rule_for(options.colliders, nodes, plan.seed), Tests(skeleton, plan, runner, nodes)
     first = pag_by_tests(tests, rule) if plan.hidden else orient_skeleton(skeleton, rule, plan, runner, nodes)
     final, refinement = first, None
@@ -137,32 +136,5 @@ def learn_from(
             if plan.hidden
             else (refinement.orientation, refinement)
         )
-    record = Record(problem, plan, skeleton, refinement, rule.name)
+    record = Record(problem, plan, skeleton, refinement, rule.name, knowledge)
     return Discovery(record, first, final, runner.n_tests, time.perf_counter() - started)
-
-
-def find_skeleton(problem: Problem, plan: Plan, runner: Runner, correct_gaps: bool = False) -> Skeleton:
-    skeleton = remove_edges(plan, runner)
-    if not plan.is_published:
-        skeleton = restore_edges(skeleton, plan, runner)
-    if correct_gaps or not plan.is_published:
-        skeleton = remove_gap_edges(skeleton, plan, runner, problem)
-    skeleton = separate_forbidden(skeleton, plan, runner)
-    _warn_of_doubtful_edges(skeleton, problem.nodes)
-    if plan.hidden:
-        skeleton = remove_distant(skeleton, plan, runner)
-    return rejoin_set_aside(skeleton, problem.nodes, plan.constraints)
-
-
-def _warn_of_doubtful_edges(skeleton: Skeleton, nodes: NodeMap) -> None:
-    if untestable := nodes.named_pairs(skeleton.pairs[skeleton.no_evidence]):
-        warn(
-            f"Untestable, for want of shared rows or of a fit: {listing(untestable)}. No evidence is not "
-            "independence, so these edges stay. Drop one column of each pair, or add rows."
-        )
-    if abridged := nodes.named_pairs(skeleton.pairs[skeleton.abridged]):
-        warn(
-            f"Too many neighbours to try every conditioning set for {listing(abridged, most=6)}. The most "
-            "promising sets did not separate them, so these edges stay (see .abridged). A hidden common cause "
-            "is the usual reason. skeleton='exhaustive' tries all sets, which can take very long."
-        )

@@ -10,12 +10,13 @@ from tqdm.auto import tqdm
 from ..ci.catalog import CATALOG
 from ..errors import DataError, check_choice, check_count, warn, without_warnings
 from ..interrupts import interruptible
-from ..knowledge.constraints import Constraints
 from ..plugin.foreign import resolve_test
-from ..results.consensus import Consensus, Counts, cells_to_count, check_threshold
+from ..results.consensus import Consensus, check_threshold, count_pairs, pairs_to_count
+from ..results.neighbourhood import Neighbourhood
+from ..table.frames import snapshot
 from ..table.matrix import Correlation
 from .options import Options
-from .pipeline import learn, learn_from
+from .pipeline import learn_any
 
 _SUBSAMPLE = 0.632  # the share of distinct rows in a bootstrap resample
 _BATCH = 5
@@ -75,61 +76,54 @@ def bootstrap(
             "bootstrap runs the test afresh on each resample. Pass the table itself, and a test's name."
         )
     checked = Options.of(alpha, indep_test, options, random_state=random_state, show_progress=show_progress)
-    whole = learn(data, checked)
-    problem, known = whole._record.problem, whole._record.plan.constraints
-    table, constraints = problem.table, known and known.select(problem.nodes.node_of)
-    names, types = table.names if table.named else None, list(whole.types.values())
+    whole = learn_any(snapshot(data), checked)
+    table, run = whole._table if isinstance(whole, Neighbourhood) else whole._run.problem.table, whole._run
     fixed = replace(
         checked,
-        indep_test=problem.family,
-        node_names=names,
-        types=types,
+        node_names=table.names if table.named else None,
         groups=table.groups,
-        knowledge=None,
+        knowledge=None if run.knowledge is None else run.knowledge.about(table.names),
         show_progress=False,
     )
+    if (
+        whole.targets
+    ):  # the test and the order of codes were chosen on a part of the table, and so are chosen afresh
+        types = [
+            None if is_open else kind for kind, is_open in zip(table.types, table.maybe_ordered, strict=True)
+        ]
+        fixed = replace(fixed, types=types)
+    else:
+        fixed = replace(fixed, indep_test=run.problem.family, types=list(whole.types.values()))
 
     seeds = np.random.SeedSequence(random_state).spawn(n_resamples)
     task = joblib.delayed(_run_resamples)
     values = table.numbers()
     batches = joblib.Parallel(n_jobs, return_as="generator")(
-        task(values, constraints, fixed, method, seeds[start : start + _BATCH])
-        for start in range(0, n_resamples, _BATCH)
+        task(values, fixed, method, seeds[start : start + _BATCH]) for start in range(0, n_resamples, _BATCH)
     )
-    counts = Counts(*np.zeros((len(Counts._fields), len(table), len(table)), dtype=np.int32))
-    failures = []
-    with tqdm(desc="Resamples", total=n_resamples, delay=2, leave=False, disable=not show_progress) as bar:
-        for outcome in (outcome for batch in batches for outcome in batch):
-            if isinstance(outcome, DataError):
-                failures.append(outcome)
-            else:
-                for count, cells in zip(counts, outcome, strict=True):
-                    count.ravel()[cells] += 1
-            bar.update()
+    each = (outcome for batch in batches for outcome in batch)
+    outcomes = list(
+        tqdm(each, desc="Resamples", total=n_resamples, delay=2, leave=False, disable=not show_progress)
+    )
+    failures = [outcome for outcome in outcomes if isinstance(outcome, DataError)]
     if len(failures) > n_resamples / 2:
         raise DataError(f"Most resamples could not be analysed: {failures[0]}")
     if failures:
         warn(f"{len(failures)} resamples could not be analysed, and are left out: {failures[0]}")
-    return Consensus(
-        whole, Counts(*map(problem.nodes.to_nodes, counts)), n_resamples - len(failures), threshold
-    )
+    pairs = np.concatenate([outcome for outcome in outcomes if not isinstance(outcome, DataError)])
+    return Consensus(whole, *count_pairs(pairs, whole), n_resamples - len(failures), threshold)
 
 
 def _run_resamples(
-    values: np.ndarray,
-    constraints: Constraints | None,
-    options: Options,
-    method: str,
-    seeds: list[np.random.SeedSequence],
+    values: np.ndarray, options: Options, method: str, seeds: list[np.random.SeedSequence]
 ) -> list[Any]:
-    """For each seed, the flat positions of the edges of each kind in `Counts`, or the error."""
+    """For each seed, the pairs to count, or the error."""
     outcomes: list[Any] = []
     for seed in seeds:
         rows, clusters = _draw_rows(len(values), options.groups, method, np.random.default_rng(seed))
         try:
             with without_warnings():
-                problem = replace(options, groups=clusters).problem(values[rows])
-                outcomes.append(cells_to_count(learn_from(problem, constraints, options, started=0.0)))
+                outcomes.append(pairs_to_count(learn_any(values[rows], replace(options, groups=clusters))))
         except DataError as error:
             outcomes.append(error)
     return outcomes

@@ -27,7 +27,7 @@ OUR_FAMILIES = (
     Family("kendall", coefficients.kendall, by_rank=True),
     Family("normal_scores", coefficients.normal_scores, by_rank=True),
     Family("robust", robust, options=_PAPERS),
-    Family("distance", distance, options=_PAPERS),
+    Family("distance", distance, options=_PAPERS, sees_any_shape=True),
     Family("g2", g2, "categories", ("permutations",)),
     Family("categorical", partial(count_test, formula=Formula.MOMENTS), "categories"),
     Family("additive", AdditiveTest, "types"),

@@ -34,6 +34,7 @@ class Family(NamedTuple):
     takes_matrix: bool = False  # a `Correlation` can stand in for the table
     takes_groups: bool = False
     may_ignore_data: bool = False
+    sees_any_shape: bool = False  # it can find a dependence that no line or parabola shows
 
     def check_options(self, given: Iterable[str], of_caller: Sequence[str]) -> None:
         """Where any option is taken, a misspelling of one of the caller's must still not go unnoticed."""

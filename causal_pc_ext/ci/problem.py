@@ -15,6 +15,7 @@ from ..screening.relations import Determinism, determines
 from ..screening.rows import check_rows_are_independent
 from ..screening.screen import screen, unscreened, warn_of_degenerate
 from ..table.intake import read_table
+from ..table.limits import MOST_VARIABLES
 from ..table.matrix import Correlation
 from ..table.table import Table
 from ..table.types import Types
@@ -29,6 +30,7 @@ from .treatment import Treatment
 
 @dataclass(frozen=True)
 class Problem:
+    table: Table  # with the columns that were set aside, in the caller's order
     nodes: NodeMap
     relations: list[np.ndarray]
     determinism: Determinism
@@ -39,11 +41,6 @@ class Problem:
     test: IndependenceTest
 
     @property
-    def table(self) -> Table:
-        """All columns, in the caller's order."""
-        return self.setup.whole
-
-    @property
     def searched(self) -> Table:
         return self.setup.table
 
@@ -51,7 +48,11 @@ class Problem:
     def treatment(self) -> Treatment:
         """How the test reads each of the caller's columns."""
         own = self.test.treatment
-        return Treatment.plain(self.table) if own is None else own.within(self.table, self.setup.columns)
+        return (
+            Treatment.plain(self.table)
+            if own is None
+            else own.within(self.table, self.nodes.searched_columns)
+        )
 
     def test_of(self, table: Table) -> IndependenceTest:
         """The same test, on other cells of some searched columns."""
@@ -79,20 +80,20 @@ class Problem:
 
 
 def prepare(
-    data: Any,
+    whole: Table,
     family: Family,
     options: Mapping[str, Any],
     *,
+    columns: np.ndarray | None = None,
     alpha: float | None = None,
-    names: Sequence[Hashable] | None = None,
     types: Types = None,
-    groups: Any = None,
     seed: int = 0,
     n_jobs: int | None = 1,
     other_options: Sequence[str] = (),
 ) -> Problem:
-    """Read and type the data, screen the columns, and build the test."""
-    table = _read(data, family, names, types, groups)
+    """Screen all the columns or some, and build the test."""
+    columns = np.arange(len(whole)) if columns is None else columns
+    table = whole.select(columns)
     # causal-learn's d-separation oracle, for one, is given a constant placeholder.
     is_placeholder = family.may_ignore_data and np.all(table.low == table.high)
     screened = unscreened(table) if is_placeholder else screen(table, family.by_rank)
@@ -107,16 +108,26 @@ def prepare(
     family.check_options(options, other_options)
 
     assert family.build is not None
-    setup = Setup(screened.table, table, nodes.column_of[: nodes.n_searched], alpha, seed, n_jobs, types)
+    setup = Setup(screened.table, whole, columns[nodes.searched_columns], alpha, seed, n_jobs, types)
     if nodes.n_searched == 0:
         test: IndependenceTest = CorrelationTest(np.empty((0, 0)), table.n_rows)
     else:
         test = AdditiveTest(setup, treated) if treated else family.build(setup, **options)
     warn_of_degenerate(screened)
-    return Problem(nodes, screened.relations, screened.determinism, family, reason, setup, options, test)
+    return Problem(
+        table, nodes, screened.relations, screened.determinism, family, reason, setup, options, test
+    )
 
 
-def _read(data: Any, family: Family, names: Sequence[Hashable] | None, types: Types, groups: Any) -> Table:
+def read_for(
+    data: Any,
+    family: Family,
+    names: Sequence[Hashable] | None = None,
+    types: Types = None,
+    groups: Any = None,
+    most_columns: int = MOST_VARIABLES,
+) -> Table:
+    """Check and type the data, as this family of tests reads them."""
     if isinstance(data, Correlation):
         if types is not None or groups is not None or not family.takes_matrix:
             raise DataError(
@@ -124,7 +135,7 @@ def _read(data: Any, family: Family, names: Sequence[Hashable] | None, types: Ty
                 f"groups. Pass the table itself to use {family.name!r} or those options."
             )
         return data.to_table(names)
-    table = read_table(data, family.reads, names, types, groups)
+    table = read_table(data, family.reads, names, types, groups, most_columns)
     if table.groups is None and not family.may_ignore_data:
         check_rows_are_independent(table, data.index if isinstance(data, pd.DataFrame) else None)
     return table

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .marks import ARROW, TAIL, MarkedGraph
-from .pdag import parents_of, topological_order
+from .pdag import arrows_of, parents_of, topological_order
 
 
 class Mag(NamedTuple):
@@ -29,6 +29,10 @@ class Mag(NamedTuple):
         for a, b in two_headed.tolist():
             mag.join_spouses(a, b)
         return mag
+
+    @classmethod
+    def of_arrows(cls, dag: np.ndarray) -> "Mag":
+        return cls.of(len(dag), arrows_of(dag), np.empty((0, 2), dtype=np.int64))
 
     def join_spouses(self, a: int, b: int) -> None:
         self.spouses[a].add(b)
@@ -97,13 +101,14 @@ def _routes(mag: Mag, start: int, within: int) -> dict[int, list[int]]:
     return routes
 
 
-def separator(mag: Mag, ancestors: list[int], x: int, y: int) -> set[int]:
-    """A set that separates two nodes with no edge: their ancestors that are joined to either through colliders."""
-    members: set[int] = set()
-    for end in (x, y):
-        for node in _routes(mag, end, within=ancestors[x] | ancestors[y]):
-            members |= {node} | mag.parents[node]
-    return members - {x, y}
+def collider_blanket(mag: Mag, ancestors: list[int], node: int, other: int) -> set[int]:
+    """The ancestors of two nodes that are joined to the first, directly or through colliders among them.
+
+    If the two have no edge, it separates them, unless the first is an ancestor of the other.
+    The union of both blankets always does.
+    """
+    district = _routes(mag, node, within=ancestors[node] | ancestors[other])
+    return set(district).union(*(mag.parents[member] for member in district)) - {node, other}
 
 
 def is_mag(mag: Mag) -> bool:

@@ -1,5 +1,7 @@
 """Partial ancestral graphs (PAGs): the marks that all equivalent MAGs share, and circles where they differ."""
 
+from itertools import combinations
+
 import numpy as np
 
 from .ancestral import Mag, is_mag, mag_of
@@ -13,13 +15,10 @@ def pag_of(mag: Mag, knowledge: tuple[np.ndarray, np.ndarray] | None = None, uns
     """Of a MAG's class, with the marks that follow from the required and forbidden arrows, which it must obey."""
     graph = Draft(len(mag.parents), mag.marked().edges)
     for node, (parents, spouses) in enumerate(zip(*mag, strict=True)):
-        sources = sorted(parents | spouses)
-        for a in sources:
-            apart = (b for b in sources if a != b and b not in graph.at[a])
-            if (
-                b := next((b for b in apart if (min(a, b), max(a, b), node) not in unsure), None)
-            ) is not None:
+        for a, b in combinations(sorted(parents | spouses), 2):
+            if b not in graph.at[a] and (a, b, node) not in unsure:
                 graph.put(node, a, ARROW, Reason(COLLIDER, (b,)))
+                graph.put(node, b, ARROW, Reason(COLLIDER, (a,)))
 
     def discriminate(paths: np.ndarray) -> np.ndarray:
         return np.array([1 if mag.has_head(middle, end) else -1 for middle, end in paths[:, 2:].tolist()])
@@ -60,14 +59,18 @@ def may_be_indirect(graph: Draft, possible_ancestors: list[int], a: int, b: int)
     return any(possible_ancestors[node] >> a & 1 for node in others)
 
 
-def is_pag(marks: np.ndarray, has_knowledge: bool = False) -> bool:
-    """Whether Zhang's construction makes a MAG of these marks, whose PAG has them. Knowledge may add others."""
+def mag_within(marks: np.ndarray) -> Mag | None:
+    """By Zhang's construction: a o→ b is a → b, and the other circles make no collider. None for a cycle."""
     arcs = np.ascontiguousarray((marks != NO_EDGE) & (marks != ARROW))
     if not is_dag(arcs & ~arcs.T):
-        return False
+        return None
     place, two_headed = extension_order(arcs), true_pairs((marks == ARROW) & (marks.T == ARROW))
-    mag = Mag.of(len(marks), np.argwhere(arcs & (place[:, None] < place)), two_headed)
-    if not is_mag(mag):
+    return Mag.of(len(marks), np.argwhere(arcs & (place[:, None] < place)), two_headed)
+
+
+def is_pag(marks: np.ndarray, has_knowledge: bool = False) -> bool:
+    """Whether that construction gives a MAG, whose PAG has these marks. Knowledge may add others."""
+    if (mag := mag_within(marks)) is None or not is_mag(mag):
         return False
     own = pag_of(mag).marked().marks()
     is_added = has_knowledge & (own == CIRCLE) & (marks == mag.marked().marks())

@@ -97,15 +97,20 @@ class Draft:
         return MarkedGraph(len(self.at), self.edges, np.array(ends, dtype=np.int64).reshape(-1, 2))
 
 
+def apply_local_rules(graph: Draft, unsure: Unsure = ()) -> None:
+    """Rules 1, 2, 3 and 8, in place, to a fixed point."""
+    while graph.touched:
+        due, graph.touched = sorted(graph.touched), set()
+        for node, other in graph.circles(due):
+            if found := _local_rule(graph, node, other, unsure):
+                graph.put(node, other, *found)
+
+
 def apply_rules_1_to_4(graph: Draft, discriminate: Discriminate, unsure: Unsure = ()) -> None:
     """In place, to a fixed point. These give all the arrowheads."""
     asked: set[tuple[int, ...]] = set()
     while graph.touched:
-        while graph.touched:
-            due, graph.touched = sorted(graph.touched), set()
-            for node, other in graph.circles(due):
-                if found := _local_rule(graph, node, other, unsure):
-                    graph.put(node, other, *found)
+        apply_local_rules(graph, unsure)
         paths = [path for path in _discriminating_paths(graph) if path not in asked]
         asked.update(paths)
         verdicts = discriminate(np.array(paths)).tolist() if paths else []

@@ -15,7 +15,7 @@ from ..graph.meek import apply_meek
 from ..graph.pag import put_knowledge
 from ..graph.pdag import Pdag, orient_unless_cyclic, pdag
 from ..graph.triples import look_up, unshielded_triples
-from ..graph.zhang import COLLIDER, KNOWLEDGE, Draft, Reason, apply_rules_1_to_4
+from ..graph.zhang import COLLIDER, KNOWLEDGE, Draft, Reason, apply_local_rules, apply_rules_1_to_4
 from ..knowledge.constraints import Constraints
 from ..orient.guards import apply_knowledge, best_order, orient_colliders
 from .claims import claimed_heads
@@ -54,9 +54,10 @@ def _by_clear_evidence(
     unsure = set(map(tuple, triples[~(of_triples < -clear)].tolist()))
     apply_rules_1_to_4(graph, discriminate, unsure)
     if constraints is not None:
-        # Each a o→ b will be a → b. Without knowledge, that has no bearing on the edges with two circles.
-        graph.put_all(np.array(graph.open_tails()), TAIL, Reason(KNOWLEDGE))
-        apply_rules_1_to_4(graph, discriminate, unsure)
+        # Without knowledge, every a o→ b can be a → b. With it, each such choice can bear on the other circles.
+        for tail, head in graph.open_tails():
+            graph.put(tail, head, TAIL, Reason(KNOWLEDGE))
+            apply_local_rules(graph, unsure)
     return graph.marked()
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..graph.ancestral import Mag, separator
+from ..graph.ancestral import Mag, collider_blanket
 from ..graph.marks import MarkedGraph
 from ..graph.pag import pag_of
 from ..graph.pdag import pdag, undirected
@@ -89,14 +89,16 @@ class Tests(NamedTuple):
         skeleton = separate_unasked(triples[:, :2], self.skeleton, self.plan, self.runner)
         return weigh_by_tests(triples, skeleton, rule, self.plan, self.runner)[row.ravel()]
 
+    def evidence(self, core: "_Core", rule: Rule, weigh: Weigh) -> Evidence:
+        return core.evidence(weigh, partial(self.of_paths, rule), clear_evidence(rule.name, self.plan.alpha))
+
     def refute(self, mag: Mag, pairs: np.ndarray) -> np.ndarray:
         """Which pairs are dependent given a set that separates them in the graph."""
         ancestors, log_alpha = mag.ancestors(), math.log(self.plan.alpha)
 
         def is_dependent(x: int, y: int) -> bool:
-            given = tuple(
-                sorted(node for node in separator(mag, ancestors, x, y) if node < self.plan.n_nodes)
-            )
+            members = collider_blanket(mag, ancestors, x, y) | collider_blanket(mag, ancestors, y, x)
+            given = tuple(sorted(node for node in members if node < self.plan.n_nodes))
             if not self.plan.allows(given) or (x, y) in self.skeleton.repairs.imputed:
                 return False
             outcome = self.runner.ask((x, y, given))
@@ -108,11 +110,7 @@ class Tests(NamedTuple):
 
 def pag_by_tests(tests: Tests, rule: Rule) -> PagOrientation:
     core = _Core(tests.skeleton.all_edges, tests.nodes, tests.plan.constraints)
-    evidence = core.evidence(
-        partial(tests.of_triples, rule),
-        partial(tests.of_paths, rule),
-        clear_evidence(rule.name, tests.plan.alpha),
-    )
+    evidence = tests.evidence(core, rule, partial(tests.of_triples, rule))
     return core.oriented(evidence, *_checked(core, evidence, tests))
 
 
@@ -132,7 +130,8 @@ def _checked(core: "_Core", evidence: Evidence, tests: Tests) -> tuple[Mag, np.n
 def pag_by_refinement(refinement: Refinement, tests: Tests, rule: Rule) -> tuple[PagOrientation, Refinement]:
     """A DAG makes up for a hidden cause with extra edges, each of which closes a triangle (Ogarrio et al. 2016).
 
-    Those that the tests had removed go again, unless the PAG without them is refuted. They lose their probability.
+    Those that the tests had removed go again, and lose their probability. One comes back if the graph without it
+    has no hidden cause at either end, or is refuted.
     """
     dag, skeleton = refinement.orientation, tests.skeleton
     edges, adjacent = dag.graph.edges, dag.arcs | dag.arcs.T
@@ -154,11 +153,13 @@ def pag_by_refinement(refinement: Refinement, tests: Tests, rule: Rule) -> tuple
 
     for checks_left in range(_CHECKS, -1, -1):
         core = _Core(edges[~is_extra], tests.nodes, tests.plan.constraints)
-        evidence = core.evidence(
-            weigh, partial(tests.of_paths, rule), clear_evidence(rule.name, tests.plan.alpha)
-        )
+        evidence = tests.evidence(core, rule, weigh)
         mag = core.assemble(evidence)
-        if not checks_left or not (is_needed := tests.refute(mag, edges[is_extra])).any():
+        if not checks_left:
+            break
+        has_spouse = np.array(list(map(bool, mag.spouses)))
+        is_needed = ~has_spouse[edges[is_extra]].any(axis=1) | tests.refute(mag, edges[is_extra])
+        if not is_needed.any():
             break
         is_extra[is_extra] = ~is_needed
     probability = np.where(undirected(skeleton.n_nodes, edges[is_extra]), np.nan, refinement.probability)

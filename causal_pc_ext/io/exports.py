@@ -13,10 +13,10 @@ import networkx as nx
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..errors import DataError, check_choice
-from ..graph.marks import ARROW, CIRCLE, TAIL
+from ..errors import DataError, check_choice, listing
+from ..graph.marks import ARROW, CIRCLE, SYMBOLS, TAIL
 
-PICTURES, TABLES, GRAPHS = (".png", ".svg", ".pdf"), (".csv", ".tsv"), (".dot", ".gv", ".graphml")
+PICTURES, TABLES, GRAPHS = (".png", ".svg", ".pdf"), (".csv", ".tsv"), (".dot", ".gv", ".graphml", ".dagitty")
 _DOT_ENDS = {
     (TAIL, ARROW): "",
     (TAIL, TAIL): " [dir=none]",
@@ -38,10 +38,11 @@ class Link(NamedTuple):
     is_confounded: bool
 
 
-def dot(names: Sequence[Hashable], links: Iterable[Link]) -> str:
-    def quoted(name: Hashable) -> str:
-        return '"' + str(name).replace("\\", "\\\\").replace('"', '\\"') + '"'
+def quoted(name: Hashable) -> str:
+    return '"' + str(name).replace("\\", "\\\\").replace('"', '\\"') + '"'
 
+
+def dot(names: Sequence[Hashable], links: Iterable[Link]) -> str:
     # Graphviz reads HTML entities even in plain labels, and shows another name for one that starts with %.
     lines = [
         quoted(name)
@@ -50,9 +51,19 @@ def dot(names: Sequence[Hashable], links: Iterable[Link]) -> str:
     ]
     for link in links:
         style = _DOT_ENDS[link.source_mark, link.target_mark]
-        style += " [style=dashed]" * bool(link.is_untestable) + " [style=dotted]" * bool(link.is_confounded)
+        style += " [style=dashed]" * bool(link.is_untestable) + " [color=purple]" * bool(link.is_confounded)
         lines.append(f"{quoted(link.source)} -> {quoted(link.target)}{style}")
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
+
+
+def dagitty(names: Sequence[Hashable], links: Sequence[Link], is_pag: bool) -> str:
+    symbols = [SYMBOLS[link.source_mark, link.target_mark].replace("o", "@") for link in links]
+    kind = "pag" if is_pag else "pdag" if "--" in symbols else "dag"
+    edges = [
+        f"{quoted(link.source)} {symbol} {quoted(link.target)}"
+        for link, symbol in zip(links, symbols, strict=True)
+    ]
+    return f"{kind} {{\n" + "".join(f"  {line}\n" for line in [*map(quoted, names), *edges]) + "}\n"
 
 
 def graphml(graph: nx.DiGraph) -> str:
@@ -85,7 +96,7 @@ def spreadsheet(table: pd.DataFrame, suffix: str) -> bytes:
 
 def picture(figure: Any, suffix: str) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=suffix[1:], dpi=min(150, 12_000 / max(figure.get_size_inches())))
+    figure.savefig(buffer, format=suffix[1:], dpi=min(300, 6000 / max(figure.get_size_inches())))
     return buffer.getvalue()
 
 
@@ -107,14 +118,20 @@ def checked_suffix(path: str | os.PathLike[str], allowed: Sequence[str]) -> str:
     return path.suffix.lower()
 
 
-def save(graph: Any, path: str | os.PathLike[str]) -> None:
+def save(graph: Any, path: str | os.PathLike[str], **looks: Any) -> None:
     suffix = checked_suffix(path, TABLES + GRAPHS + PICTURES)
+    if looks and suffix not in PICTURES:
+        raise ValueError(
+            f"Only a picture takes {listing(looks)}. Leave that out, or save a .png, .svg or .pdf."
+        )
     if suffix in PICTURES:
-        content = picture(graph.plot(Figure()).figure, suffix)
+        content = picture(graph.plot(Figure(), **looks).figure, suffix)
     elif suffix in TABLES:
         content = spreadsheet(graph.edges, suffix)
     else:
-        content = (graph.to_graphml() if suffix == ".graphml" else graph.to_dot()).encode()
+        content = {".graphml": graph.to_graphml, ".dagitty": graph.to_dagitty}.get(
+            suffix, graph.to_dot
+        )().encode()
     write_whole(path, content)
 
 

@@ -57,8 +57,7 @@ class Knowledge:
         for tier in [forbid_within] if isinstance(forbid_within, int) else forbid_within:
             check_choice("tier in forbid_within,", tier, every)
             self.forbidden += itertools.permutations(self.tiers[tier], 2)
-        # Checking against its own names refuses contradictions now, before any data are read.
-        self.constraints(self._mentioned())
+        self._check_consistent()  # now, before any data are read
 
     def _mentioned(self) -> list[str]:
         return list(dict.fromkeys(map(_text, itertools.chain(*self.tiers, *self.required, *self.forbidden))))
@@ -72,36 +71,71 @@ class Knowledge:
         return cls(*read_tetrad(Path(path), [str(name) for name in names]))
 
     def constraints(self, names: Sequence[Hashable], dropped: Collection[Hashable] = ()) -> Constraints:
-        """The knowledge as matrices over these variables. What it says of others is left out."""
+        """The knowledge as matrices over a table's variables. What it says of others is left out."""
+        self.check_names(names, dropped)
+        return self.among(names)
+
+    def check_names(self, names: Sequence[Hashable], dropped: Collection[Hashable] = ()) -> None:
+        """Against all of a table's."""
+        self._check_consistent()
         mentioned, present = self._mentioned(), list(map(_text, names))
-        absent = sorted(set(mentioned) - set(present))
-        _check_absent([name for name in absent if name not in map(str, dropped)], mentioned, present)
-        positions = {name: position for position, name in enumerate(present + absent)}
+        _check_absent(sorted(set(mentioned) - set(present) - set(map(str, dropped))), mentioned, present)
 
-        def position(name: Hashable) -> int:
-            return positions[_text(name)]
-
-        tier_of = np.full(len(positions), np.nan)
-        for number, tier in enumerate(self.tiers):
-            for name in tier:
-                if tier_of[position(name)] < number:
-                    raise DataError(f"{name!r} is in two tiers. Keep it in one.")
-                tier_of[position(name)] = number
-        forbidden = tier_of[:, None] > tier_of
+    def among(self, names: Sequence[Hashable]) -> Constraints:
+        """The matrices over any variables."""
+        tiers, position = self.tier_numbers(names), {_text(name): at for at, name in enumerate(names)}
+        forbidden = tiers[:, None] > tiers
         required = np.zeros_like(forbidden)
         for matrix, arrows in ((forbidden, self.forbidden), (required, self.required)):
-            for cause, effect in arrows:
-                matrix[position(cause), position(effect)] = True
-        for cause, effect in self.required:
-            if forbidden[position(cause), position(effect)]:
+            for cause, effect in _as_text(arrows):
+                if cause in position and effect in position:
+                    matrix[position[cause], position[effect]] = True
+        return Constraints(required, forbidden | required.T)
+
+    def about(self, names: Sequence[Hashable]) -> "Knowledge":
+        """What it says of these variables alone."""
+        kept = set(map(_text, names))
+        required, forbidden = (
+            [(cause, effect) for cause, effect in _as_text(arrows) if cause in kept and effect in kept]
+            for arrows in (self.required, self.forbidden)
+        )
+        return Knowledge(
+            [[name for name in tier if _text(name) in kept] for tier in self.tiers], required, forbidden
+        )
+
+    def tier_numbers(self, names: Sequence[Hashable]) -> np.ndarray:
+        """NaN for a variable in no tier."""
+        tier_of = self._tier_of()
+        return np.array([tier_of.get(_text(name), np.nan) for name in names], dtype=float)
+
+    def required_beside(self, some: Sequence[Hashable], names: Sequence[Hashable]) -> np.ndarray:
+        """Which of the names share a required arrow with some."""
+        chosen = set(map(_text, some))
+        ends = {end for arrow in _as_text(self.required) if not chosen.isdisjoint(arrow) for end in arrow}
+        return np.array([_text(name) in ends for name in names])
+
+    def _tier_of(self) -> dict[str, int]:
+        tier_of: dict[str, int] = {}
+        for number, tier in enumerate(self.tiers):
+            for name in tier:
+                if tier_of.setdefault(_text(name), number) != number:
+                    raise DataError(f"{name!r} is in two tiers. Keep it in one.")
+        return tier_of
+
+    def _check_consistent(self) -> None:
+        tier_of, forbidden = self._tier_of(), set(_as_text(self.forbidden)) if self.required else set()
+        for (cause, effect), arrow in zip(self.required, _as_text(self.required), strict=True):
+            if arrow in forbidden or tier_of.get(arrow[0], np.nan) > tier_of.get(arrow[1], np.nan):
                 raise DataError(
                     f"The knowledge contradicts itself: {cause!r} → {effect!r} is required, but it is "
                     "forbidden or points into an earlier tier. Remove one of the two."
                 )
         for cycle in nx.simple_cycles(nx.DiGraph(self.required)):
             raise DataError(f"The required arrows form a cycle through {listing(cycle)}. Remove one of them.")
-        own = np.s_[: len(names), : len(names)]
-        return Constraints(required[own], (forbidden | required.T)[own])
+
+
+def _as_text(arrows: list[Arrow]) -> list[tuple[str, str]]:
+    return [(_text(cause), _text(effect)) for cause, effect in arrows]
 
 
 def _text(name: Hashable) -> str:

@@ -1,6 +1,7 @@
 """Mid-ranks. SciPy's need a stable sort, which takes several times as long."""
 
 import numpy as np
+from scipy import special
 
 from ..jit import kernel
 
@@ -27,3 +28,10 @@ def rank_kept_rows(
         for position in range(start, end):
             ranks[order[position]] = below + (tied + 1) / 2 if lowest == lowest else lowest
         start, below = end, below + tied
+
+
+def normal_scores(cells: np.ndarray) -> np.ndarray:
+    """Of one column, with NaN left as it is."""
+    scores, observed = np.full(len(cells), np.nan), ~np.isnan(cells)
+    scores[observed] = special.ndtri(mid_ranks(cells[None, observed])[0] / (observed.sum() + 1))
+    return scores

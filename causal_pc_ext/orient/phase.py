@@ -29,7 +29,10 @@ def orient_skeleton(
     skeleton: Skeleton, rule: Rule, plan: Plan, runner: Runner, nodes: NodeMap
 ) -> Orientation:
     weigh = partial(weigh_by_tests, skeleton=skeleton, rule=rule, plan=plan, runner=runner)
-    return orient_edges(skeleton.all_edges, weigh, nodes, plan.constraints, ends_in_cpdag(rule.name))
+    edges = skeleton.all_edges
+    if plan.focus is not None:  # an edge is certain only once both its ends have been searched
+        edges = edges[plan.focus[edges].all(axis=1)]
+    return orient_edges(edges, weigh, nodes, plan.constraints, ends_in_cpdag(rule.name))
 
 
 def weigh_by_tests(

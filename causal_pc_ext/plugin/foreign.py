@@ -63,6 +63,7 @@ def _by_name(name: str) -> Family:
             name,
             partial(_kernel_test, name),
             options=tuple(inspect.signature(_KERNEL_TESTS[name]).parameters),
+            sees_any_shape=True,
         )
     return CATALOG[name]
 

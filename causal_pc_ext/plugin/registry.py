@@ -9,7 +9,7 @@ import numpy as np
 from causallearn.utils import cit
 
 from ..ci.catalog import CATALOG, OUR_FAMILIES
-from ..ci.problem import Problem, prepare
+from ..ci.problem import Problem, prepare, read_for
 from ..errors import warn
 from ..interrupts import interruptible
 from ..search.skeleton import Repairs
@@ -48,12 +48,11 @@ class PluginTest(cit.CIT_Base):
             )
         family, own = CATALOG[self.method], ("types", "groups", "random_state", "n_jobs")
         problem = prepare(
-            data,
+            read_for(data, family, None, types, groups),
             family,
             without_cache(options),
             n_jobs=n_jobs,
             types=types,
-            groups=groups,
             seed=random_state,
             other_options=own,
         )

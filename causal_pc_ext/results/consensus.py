@@ -1,17 +1,23 @@
 """The result of `bootstrap`."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..graph.marks import ARROW
-from ..graph.pdag import true_pairs
+from ..graph.marks import ARROW, MarkedGraph
+from ..graph.pdag import orient_unless_cyclic, pdag, true_pairs, undirected
 from ..hidden.phase import pag_by_frequency
 from ..orient.phase import orient_by_frequency
+from ..questions.strength import EdgeStrengths, Strength
+from ..screening.association import preference
+from ..screening.nodes import NodeMap
+from .answers import AnsweringGraph
 from .discovery import Discovery
-from .learned import EDGES_SHOWN, LearnedGraph
+from .learned import EDGES_SHOWN, Lines
+from .neighbourhood import Neighbourhood
+from .record import Record
 
 
 class Counts(NamedTuple):
@@ -27,43 +33,82 @@ class Counts(NamedTuple):
         return self.arrows + self.arrows.T + self.lines + self.two_headed
 
 
-def cells_to_count(result: Discovery) -> list[np.ndarray]:
-    """For each kind in `Counts`, its flat positions by column."""
-    (x, y), column_of = (
-        np.concatenate((result._graph.edges, result._graph.edges[:, ::-1])).T,
-        result._nodes.column_of,
-    )
-    cells, untestable = column_of[x] * len(column_of) + column_of[y], result._untestable[x, y]
+def pairs_to_count(result: Discovery | Neighbourhood) -> np.ndarray:
+    """Rows of a place in `Counts`, and two columns of the whole table."""
+    x, y = np.concatenate((result._graph.edges, result._graph.edges[:, ::-1])).T
+    column_of = result._columns if isinstance(result, Neighbourhood) else result._nodes.column_of
     at_x, at_y = result._marks[x, y] == ARROW, result._marks[y, x] == ARROW
-    kinds = (at_y & ~at_x, ~at_y & ~at_x, at_y & at_x)
-    return [*(cells[kind & ~untestable] for kind in kinds), cells[untestable]]
+    kind = np.select([result._untestable[x, y], at_y & ~at_x, ~at_y & ~at_x, at_y & at_x], [3, 0, 1, 2], -1)
+    return np.column_stack((kind, column_of[x], column_of[y]))[kind >= 0].astype(np.int32)
 
 
-class Consensus(LearnedGraph):
+def count_pairs(rows: np.ndarray, discovery: Discovery | Neighbourhood) -> tuple[NodeMap, Counts]:
+    """Around a target, the nodes are the columns that were ever its neighbours."""
+    nodes, (kind, x, y) = discovery._nodes, rows.T
+    if isinstance(discovery, Neighbourhood):
+        table, seen = discovery._table, np.union1d(discovery._columns, rows[:, 1:])
+        nodes = NodeMap.of_part(table.names, np.array(sorted(seen, key=partial(preference, table))))
+        x, y = seen.searchsorted(x), seen.searchsorted(y)
+    counts = np.zeros((len(Counts._fields), len(nodes), len(nodes)), dtype=np.int32)
+    np.add.at(counts, (kind, nodes.node_of[x], nodes.node_of[y]), 1)
+    return nodes, Counts(*counts)
+
+
+def _by_plurality(edges: np.ndarray, counts: Counts) -> Lines:
+    """Each edge as it was most often, unless that closes a cycle with more frequent ones."""
+    graph, both_ways = (
+        pdag(undirected(len(counts.arrows), edges), edges),
+        np.hstack((edges, edges[:, ::-1])).reshape(-1, 2),
+    )
+    tail, head = both_ways.T
+    arrows = both_ways[
+        counts.arrows[tail, head] > np.maximum(counts.arrows[head, tail], counts.lines[tail, head])
+    ]
+    orient_unless_cyclic(graph, arrows, np.empty(len(arrows), dtype=bool))
+    return Lines(MarkedGraph.of(graph))
+
+
+class Consensus(AnsweringGraph):
     """How often each edge and direction appeared, and the valid graph of the frequent edges.
 
     Attributes
     ----------
-    discovery : Discovery
+    discovery : Discovery or Neighbourhood
         The result on the whole table.
     n_resamples : int
     threshold : float
         An edge is in the graph if it appeared in more than this share of the resamples.
     """
 
-    def __init__(self, discovery: Discovery, counts: Counts, n_resamples: int, threshold: float) -> None:
+    _MEASURE = "frequency"
+
+    def __init__(
+        self,
+        discovery: Discovery | Neighbourhood,
+        nodes: NodeMap,
+        counts: Counts,
+        n_resamples: int,
+        threshold: float,
+    ) -> None:
         check_threshold(threshold)
         self.discovery, self.n_resamples, self.threshold = discovery, n_resamples, threshold
-        nodes, self._counts, present = discovery._nodes, counts, counts.found + counts.untestable
+        self._counts, present, run = counts, counts.found + counts.untestable, discovery._run
         edges = true_pairs(present > threshold * n_resamples)
         edges = edges[np.argsort(-present[edges[:, 0], edges[:, 1]], kind="stable")]
-        orient = pag_by_frequency if discovery.hidden else orient_by_frequency
-        heads, constraints = counts.arrows + counts.two_headed, discovery._record.plan.constraints
-        super().__init__(nodes, orient(edges, heads, present, nodes, constraints))
+        orient, heads = (
+            pag_by_frequency if discovery.hidden else orient_by_frequency,
+            counts.arrows + counts.two_headed,
+        )
+        orientation = (
+            _by_plurality(edges, counts)
+            if discovery.targets
+            else orient(edges, heads, present, nodes, run.plan.constraints)
+        )
+        super().__init__(nodes, orientation, run.knowledge, discovery.targets)
 
     def at(self, threshold: float) -> "Consensus":
         """The same frequencies, with another threshold."""
-        return Consensus(self.discovery, self._counts, self.n_resamples, threshold)
+        return Consensus(self.discovery, self._nodes, self._counts, self.n_resamples, threshold)
 
     @property
     def confidence(self) -> pd.DataFrame:
@@ -84,9 +129,29 @@ class Consensus(LearnedGraph):
         """The graph's edges, with their `frequency` and its parts: `forward`, `backward` and `undirected`.
 
         The share of resamples in which an edge stayed only for want of evidence is apart, as `untestable`.
-        In a PAG the parts count arrowheads alone, and `bidirected` is a fourth.
+        In a PAG the parts count arrowheads alone, and `bidirected` is a fourth. `strength` is from the whole table.
         """
-        return self._edge_frame().assign(**self._shares(self._pairs))
+        table = self._edge_frame(self._pairs).assign(**self._shares(self._pairs))
+        return table.join(self._strength_columns(self._pairs))
+
+    @property
+    def _run(self) -> Record:
+        return self.discovery._run
+
+    def _weight(self, x: int, y: int) -> float:
+        return float(self._counts.found[x, y] / self.n_resamples)
+
+    @cached_property
+    def _strengths(self) -> EdgeStrengths:
+        return EdgeStrengths(self._run.problem, self._marks)
+
+    def _strength(self, x: int, y: int) -> Strength:
+        """Around a target, it is that of the whole table's result, if that has the edge."""
+        if not isinstance(whole := self.discovery, Neighbourhood):
+            return self._strengths(x, y)
+        names = self._nodes.named((x, y))
+        is_there = set(names) <= set(whole.names) and whole.marks.at[names]
+        return whole._strength(*map(whole._nodes.node, names)) if is_there else Strength(np.nan, False)
 
     @property
     def frequencies(self) -> pd.DataFrame:

@@ -28,20 +28,20 @@ _MEANINGS = {
     (
         CIRCLE,
         CIRCLE,
-    ): "The circles leave it open whether {a} causes {b}, {b} causes {a}, or they share a hidden cause",
+    ): "The circles leave open if {a} causes {b}, or the reverse, or neither. A hidden cause may be at work as well",
 }
 # Why `node` is no cause of `other`, or is one. The numbered fields are the rule's witnesses.
 _WHY_ARROWHEAD = {
     KNOWLEDGE: "the knowledge rules that out",
     COLLIDER: "it is a collider between {other} and {0}",
-    2: "with the edges of {0}, that would make a cycle, or a cause of what it does not cause (Zhang's rule 2)",
+    2: "otherwise {node} would cause {0}, or {0} would cause {other}, against an arrowhead (Zhang's rule 2)",
     3: "{other} is a cause of {0} or of {1}, and {node} is a cause of neither (Zhang's rule 3)",
-    4: "{1} is a collider on a path that tells so by what separates {0} from {2} (Zhang's rule 4)",
+    4: "in this graph, {1} is a collider on the path from {0} to {2} (Zhang's rule 4)",
 }
 _WHY_TAIL = {
     KNOWLEDGE: "the knowledge requires it",
     1: "{node} is no cause of {0}, and no collider between {0} and {other} (Zhang's rule 1)",
-    4: "{node} is needed to separate {0} from {other} (Zhang's rule 4)",
+    4: "in this graph, {node} is no collider on the path from {0} to {other} (Zhang's rule 4)",
     8: "{node} is a cause of {0}, which is a cause of {other} (Zhang's rule 8)",
     9: "otherwise the path through {0} would make {node} a cause of {other} after all (Zhang's rule 9)",
     10: "{node} is a cause of {0} or of {1}, and either leads to {other} (Zhang's rule 10)",

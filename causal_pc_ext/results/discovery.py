@@ -15,12 +15,14 @@ from ..graph.pdag import true_pairs, undirected
 from ..hidden.phase import AnyOrientation, Tests, possibly_confounded
 from ..orient.guards import Orientation
 from ..plugin.graphs import CausalGraph
+from ..questions.strength import EdgeStrengths, Strength
 from ..search.runner import Runner
+from .answers import AnsweringGraph
 from .any_graph import aligned_marks
 from .confidence import Roc, fdr_bound, proper_scores, roc
 from .conflicts import Conflict, find_conflicts
 from .explanation import Change, Explanation, explain
-from .learned import CONFOUNDED, EDGES_SHOWN, LearnedGraph
+from .learned import CONFOUNDED, EDGES_SHOWN
 from .record import Record
 from .rows import SharedRows
 from .sepsets import causal_graph, sepset_frame
@@ -31,7 +33,7 @@ _WHY_CONFOUNDED = (
 )
 
 
-class Discovery(LearnedGraph):
+class Discovery(AnsweringGraph):
     """A learned graph, with the evidence for it.
 
     Attributes
@@ -48,6 +50,8 @@ class Discovery(LearnedGraph):
     seconds : float
     """
 
+    _orientation: AnyOrientation
+
     def __init__(
         self,
         record: Record,
@@ -56,7 +60,7 @@ class Discovery(LearnedGraph):
         n_tests: int,
         seconds: float,
     ) -> None:
-        super().__init__(record.nodes, orientation)
+        super().__init__(record.nodes, orientation, record.knowledge)
         self._record, self._unrefined = record, unrefined
         self._shared_rows = SharedRows(record.problem)
         self.test, self.test_reason = record.problem.family.name, record.problem.reason
@@ -66,19 +70,35 @@ class Discovery(LearnedGraph):
     def edges(self) -> pd.DataFrame:
         """One row per edge: `source`, `target`, `directed`, its largest `p_value`, shared `rows` and a `note`.
 
-        With `hidden=True`, `source_mark` and `target_mark` follow `directed`, which is true only for a → b.
+        `strength` is a partial correlation, up to 1. It can be negative only if it is `signed`, which it is not for
+        labels and U-shapes. With `hidden=True`, `source_mark` and `target_mark` follow `directed`, which is true
+        only for a → b.
         After refinement, `refinement` says whether it was "added" or "turned", `gain` what it adds to the score,
         and `probability` how many of the graphs that fit have it.
         """
-        table = self._edge_frame().assign(
-            p_value=np.array([self._record.largest_p(x, y) for x, y in self._pairs], dtype=float),
-            rows=self._shared_rows(np.array(self._pairs, dtype=int).reshape(-1, 2)),
-            note=[self._note(x, y) for x, y in self._pairs],
+        return self._edges_of(self._pairs)
+
+    def _edges_of(self, pairs: list[tuple[int, int]]) -> pd.DataFrame:
+        table = self._edge_frame(pairs).assign(
+            p_value=np.array([self._record.largest_p(x, y) for x, y in pairs], dtype=float),
+            rows=self._shared_rows(np.array(pairs, dtype=int).reshape(-1, 2)),
+            note=[self._note(x, y) for x, y in pairs],
         )
-        if self._record.refinement is None:
-            return table
-        changes = [self._change(x, y) for x, y in self._pairs]
-        return table.join(pd.DataFrame(changes, columns=["refinement", "gain", "probability"]))
+        if self._record.refinement is not None:
+            changes = [self._change(x, y) for x, y in pairs]
+            table = table.join(pd.DataFrame(changes, columns=["refinement", "gain", "probability"]))
+        return table.join(self._strength_columns(pairs))
+
+    @property
+    def _run(self) -> Record:
+        return self._record
+
+    @cached_property
+    def _strengths(self) -> EdgeStrengths:
+        return EdgeStrengths(self._record.problem, self._marks)
+
+    def _strength(self, x: int, y: int) -> Strength:
+        return self._strengths(x, y)
 
     @property
     def changes(self) -> pd.DataFrame:
@@ -147,7 +167,7 @@ class Discovery(LearnedGraph):
     def treatment(self) -> pd.DataFrame:
         """How the test read each column: its `type`, its `scale`, whether it is `curved`, and its `wild_cells`."""
         problem = self._record.problem
-        treatment, searched = problem.treatment, problem.setup.columns
+        treatment, searched = problem.treatment, self._nodes.searched_columns
         scale = np.full(len(self.names), "set aside", dtype=object)
         scale[searched] = np.where(
             problem.table.levels[searched] > 0, "levels", "ranks" if problem.family.by_rank else "values"
@@ -272,7 +292,7 @@ class Discovery(LearnedGraph):
         lines = [
             f"Discovery: {self._headline()} ({', '.join(f'{count} {kind}' for kind, count in kinds)}), "
             f"from {table.n_rows:,} rows",
-            f"Test: {self.test}{f' ({self.test_reason})' if self.test_reason else ''}, alpha = {self.alpha:g}",
+            self._test_line(),
             *self._edge_lines(most_edges),
         ]
         n_disputed = sum(conflict.with_knowledge for conflict in self._conflicts)
@@ -297,3 +317,8 @@ class Discovery(LearnedGraph):
             "Conflicts among the tests (see .conflicts)": len(self._conflicts) - n_disputed,
         }
         return "\n".join(lines + [f"{remark}: {count:,}" for remark, count in remarks.items() if count])
+
+    def _test_line(self) -> str:
+        return (
+            f"Test: {self.test}{f' ({self.test_reason})' if self.test_reason else ''}, alpha = {self.alpha:g}"
+        )

@@ -2,43 +2,60 @@
 
 import os
 from abc import abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
+from ..errors import check_count
 from ..graph.extension import extension_order
-from ..graph.marks import ARROW, CIRCLE, IN_PRINT, MARK_NAMES, NO_EDGE, SYMBOLS, TAIL
-from ..graph.pag import is_visible
+from ..graph.marks import ARROW, IN_PRINT, MARK_NAMES, NO_EDGE, SYMBOLS, TAIL, MarkedGraph
 from ..hidden.phase import AnyOrientation, PagOrientation
 from ..io import exports
-from ..io.drawing import draw
+from ..io.drawing import Scene, Stroke, check_drawable, draw
+from ..knowledge.knowledge import Knowledge
+from ..questions.strength import Strength
 from ..screening.nodes import NodeMap
 from .any_graph import MARK_COLUMNS, HasMarks, NamedMarks, named_marks
 
 EDGES_SHOWN = 20
+_MOST_IN_NOTEBOOK = 100  # variables, and edges
 CONFOUNDED = "possibly confounded"
 _PAG_KEY = "Key: → causes; ↔ a hidden cause of both; o a tail or an arrowhead. It assumes no selection bias."
 
 
-class _Unwritten(dict[str, Any]):
-    """Graph attributes that can be looked up, but are not listed: GML and GraphML cannot hold a list of arcs."""
+class Lines(NamedTuple):
+    """The edges at some targets. Their directions come from a larger graph, so they are no CPDAG."""
 
-    def __init__(self, **unlisted: Any) -> None:
-        self.unlisted = unlisted
+    marked: MarkedGraph
 
-    def __missing__(self, key: str) -> Any:
-        return self.unlisted[key]
+    @property
+    def arcs(self) -> np.ndarray:
+        return self.marked.arcs()
 
 
 class LearnedGraph(HasMarks):
     """Inside, everything is by node. Only what is handed out is in the caller's order."""
 
-    def __init__(self, nodes: NodeMap, orientation: AnyOrientation) -> None:
-        self.names, self.hidden = list(nodes.column_names), isinstance(orientation, PagOrientation)
+    _MEASURE = "strength"  # what `_weight` is
+
+    def __init__(
+        self,
+        nodes: NodeMap,
+        orientation: AnyOrientation | Lines,
+        knowledge: Knowledge | None,
+        targets: Sequence[Hashable] = (),
+    ) -> None:
+        self.names, self.targets = list(nodes.column_names), list(targets)
+        self.hidden = isinstance(orientation, PagOrientation)
         self._nodes, self._orientation, self._graph = nodes, orientation, orientation.marked
+        self._tiers = (
+            np.full(len(nodes), np.nan) if knowledge is None else knowledge.tier_numbers(nodes.names)
+        )
 
     @property
     @abstractmethod
@@ -59,6 +76,10 @@ class LearnedGraph(HasMarks):
     def _confounded(self) -> np.ndarray:
         """Booleans, both ways: the edges of a CPDAG that a hidden cause would explain better."""
         return np.zeros_like(self._untestable)
+
+    @abstractmethod
+    def _strength(self, x: int, y: int) -> Strength:
+        """Of an edge."""
 
     @abstractmethod
     def summary(self, most_edges: int = EDGES_SHOWN) -> str:
@@ -82,61 +103,126 @@ class LearnedGraph(HasMarks):
         """With the columns of `edges` as attributes. Any edge but a → b is two arcs with `directed=False`."""
         return self._digraph(lambda x, y: not self._is_directed(y, x))
 
-    def to_dag(self) -> nx.DiGraph:
-        """One DAG that the graph stands for, as DoWhy takes it.
-
-        Arcs that the data and the knowledge left open have `arbitrary=True`, and are listed in
-        `dag.graph["arbitrary"]`. An effect that depends on one of them is not identified.
-
-        Of a PAG, each a ↔ b becomes a new parent of both, with `hidden=True`. An arrow that a hidden cause may lie
-        behind is arbitrary too.
-        """
-        dag = self._digraph(lambda x, y: self._place[x] < self._place[y])
-        for _, _, attributes in dag.edges(data=True):
-            attributes["arbitrary"] = not attributes.pop("directed")
-        if isinstance(self._orientation, PagOrientation):
-            _add_hidden_causes(dag, self._orientation, self._nodes)
-        dag.graph = _Unwritten(arbitrary=[(a, b) for a, b, free in dag.edges(data="arbitrary") if free])
-        return dag
-
     def to_dot(self) -> str:
-        links = [
-            exports.Link(
-                self._nodes.names[x],
-                self._nodes.names[y],
-                self._marks[x, y],
-                self._marks[y, x],
-                self._untestable[x, y],
-                self._confounded[x, y],
-            )
-            for x, y in self._pairs
-        ]
-        return exports.dot(self.names, links)
+        return exports.dot(self.names, self._links())
+
+    def to_dagitty(self) -> str:
+        """As dagitty's web page and its R package read it."""
+        return exports.dagitty(self.names, self._links(), self.hidden)
 
     def to_graphml(self) -> str:
         return exports.graphml(self.to_networkx())
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the edge table (.csv, .tsv), the graph (.dot, .gv, .graphml) or its picture (.png, .svg, .pdf)."""
-        exports.save(self, path)
+    def save(self, path: str | os.PathLike[str], **looks: Any) -> None:
+        """Write the edge table (.csv, .tsv), the graph (.dot, .gv, .graphml, .dagitty) or a picture (.png, .svg, .pdf).
 
-    def plot(self, ax: Any = None, confidence: pd.DataFrame | None = None) -> Any:
-        """Draw the graph in layers, causes above effects, and return the matplotlib Axes.
-
-        Lines are wider for more `confidence`: by default this graph's own, or else any such DataFrame.
-        Untestable edges are dashed, and possibly confounded ones dotted.
+        A picture takes the keywords of `plot`.
         """
-        widths = self.confidence if confidence is None else confidence.loc[self.names, self.names]
-        by_node = self._nodes.to_nodes(widths.to_numpy(dtype=float))  # so the column order does not matter
-        return draw(
-            list(map(str, self._nodes.names)),
-            self._marks,
-            self._place,
-            by_node,
-            self._untestable,
-            self._confounded,
-            ax,
+        exports.save(self, path, **looks)
+
+    def plot(
+        self,
+        ax: Any = None,
+        confidence: pd.DataFrame | None = None,
+        *,
+        labels: Mapping[Hashable, str] | None = None,
+        highlight: Any = None,
+        around: Any = None,
+        steps: int = 1,
+    ) -> Any:
+        """Draw the graph, with causes above effects and each tier in a row, and return the matplotlib Axes.
+
+        A line is wider for a stronger edge or, after `bootstrap`, for a more frequent one. A negative edge is dashed.
+
+        Parameters
+        ----------
+        confidence : DataFrame, optional
+            Widths from 0 to 1, such as `self.confidence`.
+        labels : dict, optional
+            The text to show for some variables.
+        highlight : name or list of names, optional
+            By default, the targets, or the variables in `around`.
+        around : name or list of names, optional
+            Draw only these, and what lies within so many `steps` of them.
+        """
+        check_count("steps", steps)
+        around = self.targets or None if around is None else around
+        shown = (
+            list(range(len(self._nodes))) if around is None else self._near(self._nodes.some(around), steps)
         )
+        check_drawable(len(shown))
+        texts = {self._nodes.node(name): text for name, text in dict(labels or {}).items()}
+        chosen = around if highlight is None else highlight
+        number_of, tiers = {node: number for number, node in enumerate(shown)}, self._tiers[shown]
+        pairs = [(x, y) for x, y in self._graph.edges.tolist() if x in number_of and y in number_of]
+        scene = Scene(
+            texts=[str(texts.get(node, self._nodes.names[node])) for node in shown],
+            highlighted=[]
+            if chosen is None
+            else [number_of[node] for node in self._nodes.some(chosen) if node in number_of],
+            tiers=[np.flatnonzero(tiers == tier).tolist() for tier in np.unique(tiers[tiers >= 0])],
+            strokes=[self._stroke(x, y, number_of, confidence) for x, y in pairs],
+            measure=self._MEASURE if confidence is None else "confidence",
+        )
+        return draw(scene, ax)
+
+    def _repr_svg_(self) -> str | None:
+        """A notebook shows the picture, unless that would be a tangle."""
+        if len(self._pairs) > _MOST_IN_NOTEBOOK or (len(self.names) > _MOST_IN_NOTEBOOK and not self.targets):
+            return None
+        return exports.picture(self.plot(Figure()).figure, ".svg").decode()
+
+    def _near(self, nodes: list[int], steps: int) -> list[int]:
+        edges, near = self._graph.edges, np.unique(nodes)
+        for _ in range(min(steps, len(self._nodes))):
+            near = np.union1d(near, edges[np.isin(edges, near).any(axis=1)])
+        return near.tolist()
+
+    def _stroke(self, x: int, y: int, number_of: dict[int, int], confidence: pd.DataFrame | None) -> Stroke:
+        is_turned = self._tiers[x] > self._tiers[y] or (
+            not self._tiers[x] < self._tiers[y] and self._place[x] > self._place[y]
+        )
+        x, y = (y, x) if is_turned else (x, y)
+        strength, signed = self._strength(x, y)
+        weight = (
+            self._weight(x, y)
+            if confidence is None
+            else confidence.at[self._nodes.names[x], self._nodes.names[y]]
+        )
+        kind = (
+            "untestable"
+            if self._untestable[x, y]
+            else "no sign"
+            if not signed
+            else "negative"
+            if strength < 0
+            else "positive"
+        )
+        marks = int(self._marks[x, y]), int(self._marks[y, x])
+        return Stroke(
+            number_of[x],
+            number_of[y],
+            marks,
+            float(np.clip(np.nan_to_num(weight, nan=0.1), 0, 1)),
+            kind,
+            self._confounded[x, y],
+        )
+
+    def _weight(self, x: int, y: int) -> float:
+        return abs(self._strength(x, y).value)
+
+    def _strength_columns(self, pairs: list[tuple[int, int]]) -> pd.DataFrame:
+        strengths = pd.DataFrame([self._strength(x, y) for x, y in pairs], columns=["strength", "signed"])
+        return strengths.astype({"strength": float, "signed": bool})
+
+    def _links(self) -> list[exports.Link]:
+        names, marks = self._nodes.names, self._marks
+        return [
+            exports.Link(
+                names[x], names[y], marks[x, y], marks[y, x], self._untestable[x, y], self._confounded[x, y]
+            )
+            for x, y in self._pairs
+        ]
 
     def _by_column(self, beside_pag: bool) -> NamedMarks:
         return NamedMarks(self.names, self._graph.renumbered(self._nodes.column_of).marks())
@@ -157,10 +243,10 @@ class LearnedGraph(HasMarks):
     def _is_directed(self, x: int, y: int) -> bool:
         return bool(self._marks[x, y] == TAIL and self._marks[y, x] == ARROW)
 
-    def _edge_frame(self) -> pd.DataFrame:
-        rows = [(self._nodes.names[x], self._nodes.names[y], self._is_directed(x, y)) for x, y in self._pairs]
+    def _edge_frame(self, pairs: list[tuple[int, int]]) -> pd.DataFrame:
+        rows = [(self._nodes.names[x], self._nodes.names[y], self._is_directed(x, y)) for x, y in pairs]
         table = pd.DataFrame(rows, columns=["source", "target", "directed"]).astype({"directed": bool})
-        ends = [self._end_marks(x, y) for x, y in self._pairs]
+        ends = [self._end_marks(x, y) for x, y in pairs]
         return table.join(pd.DataFrame(ends, columns=list(MARK_COLUMNS))) if self.hidden else table
 
     def _end_marks(self, x: int, y: int) -> dict[str, str]:
@@ -189,7 +275,12 @@ class LearnedGraph(HasMarks):
         kinds = f"{n_directed} directed"
         kinds += f", {(self._graph.ends == ARROW).all(axis=1).sum()} from a hidden cause" * self.hidden
         kinds += f", {n_untestable} untestable" * bool(n_untestable)
-        return f"{edges} ({kinds}) among {len(self.names)} variables"
+        where = (
+            f"at {', '.join(map(str, self.targets))}"
+            if self.targets
+            else f"among {len(self.names)} variables"
+        )
+        return f"{edges} ({kinds}) {where}"
 
     def _edge_lines(self, most: int) -> list[str]:
         untestable, names = self._untestable, self._nodes.names
@@ -201,14 +292,3 @@ class LearnedGraph(HasMarks):
         ]
         rest = [f"  … and {len(lines) - most} more: see .edges"] if 0 < most < len(lines) else []
         return lines[:most] + rest + [_PAG_KEY] * self.hidden
-
-
-def _add_hidden_causes(dag: nx.DiGraph, orientation: PagOrientation, nodes: NodeMap) -> None:
-    for a, b, attributes in dag.edges(data=True):
-        attributes["arbitrary"] = not is_visible(orientation.pag, nodes.node(a), nodes.node(b))
-    for x, y in orientation.mag.two_headed():
-        (a, b), is_open = nodes.named((x, y)), CIRCLE in (orientation.pag.at[x][y], orientation.pag.at[y][x])
-        cause = f"hidden cause of {a} and {b}"
-        dag.remove_edges_from([(a, b), (b, a)])
-        dag.add_node(cause, hidden=True)
-        dag.add_edges_from([(cause, a), (cause, b)], arbitrary=is_open)

@@ -1,6 +1,6 @@
 """The one map between columns and nodes."""
 
-from collections.abc import Hashable
+from collections.abc import Container, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -22,6 +22,16 @@ class NodeMap:
     n_searched: int
     original_of: dict[int, int]  # each copy, and the node that is searched in its place
 
+    @classmethod
+    def of_part(cls, names: tuple[Hashable, ...], columns: np.ndarray) -> "NodeMap":
+        """Whose nodes are these columns of a larger table, in this order."""
+        return cls(
+            tuple([names[column] for column in np.sort(columns)]),
+            columns.argsort().argsort(),
+            len(columns),
+            {},
+        )
+
     def __len__(self) -> int:
         return len(self.column_of)
 
@@ -38,6 +48,10 @@ class NodeMap:
         return {name: node for node, name in enumerate(self.names)}
 
     @property
+    def searched_columns(self) -> np.ndarray:
+        return self.column_of[: self.n_searched]
+
+    @property
     def constants(self) -> range:
         """Or nearly empty."""
         return range(self.n_searched + len(self.original_of), len(self))
@@ -46,6 +60,10 @@ class NodeMap:
         if name not in self._by_name:
             raise DataError(unknown("variable", name, self.column_names))
         return self._by_name[name]
+
+    def some(self, names: Any) -> list[int]:
+        """The nodes of one name, or of several."""
+        return [self.node(name) for name in one_or_several(names, self._by_name)]
 
     def name(self, node: int) -> Hashable:
         return self.names[node]
@@ -64,3 +82,13 @@ class NodeMap:
 
     def to_nodes(self, matrix: np.ndarray) -> np.ndarray:
         return matrix.take(self.column_of, axis=0).take(self.column_of, axis=1)
+
+
+def one_or_several(names: Any, known: Container[Hashable]) -> list[Hashable]:
+    """A tuple can be either."""
+    is_one = (
+        isinstance(names, str)
+        or not isinstance(names, Iterable)
+        or (isinstance(names, tuple) and names in known)
+    )
+    return [names] if is_one else list(names)

@@ -29,19 +29,17 @@ def remove_distant(skeleton: Skeleton, plan: Plan, runner: Runner) -> Skeleton:
     tried: set[tuple[Pair, frozenset[int]]] = set()
     while True:
         pattern, verdicts, abridged = _Pattern(skeleton, plan, runner), {}, skeleton.abridged.copy()
-        for x, y in _open_edges(skeleton, plan):
+        for x, y in _open_pairs(skeleton, plan):
             if (pool := pattern.pool(x, y)) is None or ((x, y), frozenset(pool)) in tried:
                 continue
             tried.add(((x, y), frozenset(pool)))
-            if _is_hopeless(len(pool), plan):
-                abridged[skeleton.row_of[x, y]] = True
-                continue
-            as_neighbours = np.array([(end, member) for member in pool for end in (x, y)])
-            found, [abridged[skeleton.row_of[x, y]]] = retest(
-                np.array([(x, y)]), as_neighbours, unbarred, runner
-            )
-            if found.set_size[0] != NOT_SEPARATED:
-                verdicts[x, y] = (found.sets[0, : found.set_size[0]].tolist(), found.log_p[0])
+            row, is_cut_short = skeleton.row_of[x, y], True
+            if not _is_hopeless(len(pool), plan):
+                as_neighbours = np.array([(end, member) for member in pool for end in (x, y)])
+                found, [is_cut_short] = retest(np.array([(x, y)]), as_neighbours, unbarred, runner)
+                if found.set_size[0] != NOT_SEPARATED:
+                    verdicts[x, y] = (found.sets[0, : found.set_size[0]].tolist(), found.log_p[0])
+            abridged[row] = is_cut_short and skeleton.present[row]
         skeleton = replace(skeleton, abridged=abridged).with_verdicts(verdicts, skeleton.repairs)
         if not verdicts:
             return skeleton
@@ -52,9 +50,9 @@ def _is_hopeless(pool_size: int, plan: Plan) -> bool:
     return plan.method != "exhaustive" and not has_room(pool_size, 3)
 
 
-def _open_edges(skeleton: Skeleton, plan: Plan) -> list[Pair]:
-    """Those that a further set could remove."""
-    pairs = skeleton.pairs[skeleton.present & ~skeleton.no_evidence & ~skeleton.abridged]
+def _open_pairs(skeleton: Skeleton, plan: Plan) -> list[Pair]:
+    """The edges that a further set could remove, and the forbidden pairs that still need a set."""
+    pairs = skeleton.pairs[(skeleton.set_size == NOT_SEPARATED) & ~skeleton.no_evidence & ~skeleton.abridged]
     if plan.constraints is not None:
         pairs = pairs[~plan.constraints.demand(pairs)]
     return [(x, y) for x, y in pairs.tolist() if (x, y) not in skeleton.repairs.restored]
@@ -71,8 +69,9 @@ class _Pattern:
     def pool(self, x: int, y: int) -> list[int] | None:
         """The nodes among which the pair has a separating set if it has any, or None if the pattern is absent."""
         x, y = sorted((x, y), key=lambda end: len(self._around[end]))  # so that a hub is seldom looked at
-        at_x = self._spouses(x, y)
-        both = [(u, v) for u, v in product(at_x, at_x and self._spouses(y, x)) if self._meet_at(u, v, x, y)]
+        if not (at_x := self._spouses(x, y)):
+            return None
+        both = [(u, v) for u, v in product(at_x, self._spouses(y, x)) if self._meet_at(u, v, x, y)]
         if not both:
             return None
         at_x, at_y = (list(dict.fromkeys(spouses)) for spouses in zip(*both, strict=True))

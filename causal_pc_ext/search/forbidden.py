@@ -14,6 +14,8 @@ def separate_forbidden(skeleton: Skeleton, plan: Plan, runner: Runner) -> Skelet
     if plan.constraints is None:
         return skeleton
     triples, forbidden = unshielded_triples(skeleton.graph), plan.constraints.forbidden
+    if plan.focus is not None:
+        triples = triples[plan.focus[triples].all(axis=1)]
     x, y, middle = triples.T
     must_be = forbidden[middle, x] & forbidden[middle, y]
     # A hidden cause can put an arrowhead where no arrow may point.

@@ -14,8 +14,8 @@ _MOST_PAIRS = 2**22  # each takes about 100 bytes
 def candidate_pairs(plan: Plan, runner: Runner) -> np.ndarray:
     """The pairs that get a row. Where they would be too many to hold, the independent ones are sifted out."""
     candidates = runner.test.candidates(plan.n_nodes, plan.alpha)
-    if plan.constraints is not None:
-        candidates &= ~plan.constraints.banned(plan.n_nodes)
+    if (passed_over := plan.passed_over()) is not None:
+        candidates &= ~passed_over
     if np.count_nonzero(candidates) > 2 * _MOST_PAIRS:
         height = max(1, _MOST_PAIRS // plan.n_nodes)
         for top in range(0, plan.n_nodes, height):

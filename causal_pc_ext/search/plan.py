@@ -21,6 +21,7 @@ class Plan(NamedTuple):
     constraints: Constraints | None  # among all nodes, of which the searched ones come first
     no_parent: np.ndarray | None  # [v, w]: w cannot be v's parent, so v's pairs need no conditioning on it
     hidden: bool  # whether variables may have hidden common causes
+    focus: np.ndarray | None = None  # among all nodes: if given, a pair with neither end in it is passed over
 
     @property
     def n_nodes(self) -> int:
@@ -32,11 +33,20 @@ class Plan(NamedTuple):
         """Whether the search takes no shortcuts, and makes no repairs."""
         return self.method != "ordered"
 
+    def passed_over(self) -> np.ndarray | None:
+        """The pairs of searched nodes that are no edge without a test, if there are any."""
+        banned = None if self.constraints is None else self.constraints.banned(self.n_nodes)
+        if self.focus is None:
+            return banned
+        outside = ~self.focus[: self.n_nodes]
+        return outside & outside[:, None] | (False if banned is None else banned)
+
     def allows(self, given: Sized) -> bool:
         return self.max_k is None or len(given) <= self.max_k
 
     def select(self, nodes: np.ndarray) -> "Plan":
         return self._replace(
+            focus=None if self.focus is None else self.focus[nodes],
             determinism=self.determinism.select(nodes),
             constraints=self.constraints and self.constraints.select(nodes),
             no_parent=None if self.no_parent is None else self.no_parent[np.ix_(nodes, nodes)],

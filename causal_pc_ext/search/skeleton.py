@@ -15,7 +15,7 @@ from .levels import NOT_SEPARATED, Findings
 from .plan import Plan
 
 Pair = tuple[int, int]  # of nodes, the lower first
-# In place of a row: the pair is marginally independent, or the knowledge forbids its edge.
+# In place of a row: the pair is marginally independent, or the plan passes over it.
 INDEPENDENT, UNASKED = -1, -2
 _NO_CHANCE = math.log(1e-5)
 
@@ -139,8 +139,8 @@ def _widened(sets: np.ndarray, least: int) -> np.ndarray:
 
 def rows_by_pair(pairs: np.ndarray, plan: Plan) -> np.ndarray:
     rows = np.full((plan.n_nodes, plan.n_nodes), INDEPENDENT, dtype=np.int32)
-    if plan.constraints is not None:
-        rows[plan.constraints.banned(plan.n_nodes)] = UNASKED
+    if (passed_over := plan.passed_over()) is not None:
+        rows[passed_over] = UNASKED
     x, y = pairs.T
     rows[x, y] = rows[y, x] = np.arange(len(x))
     return rows

@@ -220,10 +220,11 @@ def _unpack(
     frame = pd.DataFrame(source).set_axis(pd.Index(names, tupleize_cols=False), axis=1)
     if truth is None:
         return frame, groups, None
+    known = Options(knowledge=knowledge).known(names, source)
     return (
         frame,
         groups,
-        Truth.of(truth, names, Options(knowledge=knowledge).constraints(names, source), hidden),
+        Truth.of(truth, names, None if known is None else known.among(names), hidden),
     )
 
 

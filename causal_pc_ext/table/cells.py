@@ -20,6 +20,7 @@ _TIME_KINDS = ("datetime64", "datetime", "date", "time", "timedelta64", "timedel
 class Column(NamedTuple):
     values: np.ndarray
     kind: str | None = None  # the type that its dtype implies; None for plain numbers
+    labels: list[Hashable] | None = None  # by code
 
 
 def column_names(names: Sequence[Hashable] | None, n_columns: int) -> tuple[Hashable, ...]:
@@ -40,7 +41,7 @@ def to_column(name: Hashable, cells: pd.Series, declared_categorical: bool) -> C
     if isinstance(cells.dtype, pd.CategoricalDtype):
         codes, levels = pd.factorize(cells, sort=True)
         _check_not_identifier(name, len(levels), len(cells), declared_categorical)
-        return Column(_with_gaps(codes), "ordinal" if cells.cat.ordered else "nominal")
+        return Column(_with_gaps(codes), "ordinal" if cells.cat.ordered else "nominal", levels.tolist())
     if dtypes.is_complex_dtype(cells):
         raise DataError(f"Column {name!r} holds complex numbers. Pass their real part or their size.")
     if dtypes.is_numeric_dtype(cells):
@@ -80,8 +81,9 @@ def _from_objects(name: Hashable, codes: np.ndarray, levels: pd.Series, declared
                 f"or declare it with types={{{name!r}: 'nominal'}}."
             )
     _check_not_identifier(name, len(levels), int((codes >= 0).sum()), declared_categorical)
-    alphabetical = np.argsort(np.argsort(text.to_numpy(dtype=str)))
-    return Column(_with_gaps(np.append(alphabetical, -1)[codes]), "nominal")
+    alphabetical = np.argsort(text.to_numpy(dtype=str))
+    coded = _with_gaps(np.append(np.argsort(alphabetical), -1)[codes])
+    return Column(coded, "nominal", levels.iloc[alphabetical].tolist())
 
 
 def _with_gaps(codes: np.ndarray) -> np.ndarray:

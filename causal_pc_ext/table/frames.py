@@ -23,6 +23,14 @@ def as_pandas(data: Any) -> Any:
     return pd.DataFrame({name: _from_polars(frame[name]) for name in frame.columns})
 
 
+def snapshot(data: Any) -> Any:
+    """The table as it is now, for a result that reads it later. pandas 3 copies only once the caller writes."""
+    data = as_pandas(data)
+    if isinstance(data, pd.DataFrame):
+        return data.copy(deep=int(pd.__version__.split(".")[0]) < 3)
+    return data.copy(order="K") if isinstance(data, np.ndarray) else data
+
+
 def with_index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
     """pandas hides a stored column again if it once was the index. Only times stay there."""
     levels = [name for name in frame.index.names if name is not None and name not in frame]

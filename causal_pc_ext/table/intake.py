@@ -10,18 +10,23 @@ from ..errors import DataError, listing, unknown
 from .cells import column_names, to_column
 from .coding import code_levels
 from .frames import as_pandas
-from .limits import check_size
+from .limits import MOST_VARIABLES, check_size
 from .matrix import is_covariance
 from .table import CATEGORICAL, Table
 from .types import Reads, Types, check_types, columns_to_code, declared_types, infer_types, refuse_row_numbers
 
 
 def read_table(
-    data: Any, reads: Reads, names: Sequence[Hashable] | None = None, types: Types = None, groups: Any = None
+    data: Any,
+    reads: Reads,
+    names: Sequence[Hashable] | None = None,
+    types: Types = None,
+    groups: Any = None,
+    most_columns: int = MOST_VARIABLES,
 ) -> Table:
     """Check the caller's data, and give every column a type."""
     data = _two_dimensional(as_pandas(data))
-    check_size(*data.shape)
+    check_size(len(data), data.shape[1], most_columns)
     if names is None and isinstance(data, pd.DataFrame):
         names = list(data.columns)
     named = names is not None or (
@@ -30,7 +35,7 @@ def read_table(
     checked_names = column_names(names, data.shape[1])
     data, checked_names, types, clusters = _split_off_groups(data, checked_names, types, groups)
     declared = declared_types(types, checked_names)
-    values, implied = _numeric_matrix(data, checked_names, declared)
+    values, implied, labels = _numeric_matrix(data, checked_names, declared)
     if is_covariance(values):
         raise DataError(
             "This is a covariance or correlation matrix, not a table. Pass it as Correlation(matrix, n_samples)."
@@ -60,6 +65,8 @@ def read_table(
         maybe_ordered=is_coded & (kinds == "nominal") & (declared == "") & (implied == ""),
         codes=coding.codes,
         groups=clusters,
+        labels=labels,
+        owner=data if isinstance(data, pd.DataFrame) and values.base is not None else None,
     )
 
 
@@ -94,7 +101,7 @@ def _split_off_groups(
             types = [types[column] for column in others]
         cells = data.iloc if isinstance(data, pd.DataFrame) else data
         data, groups, names = cells[:, others], cells[:, position], tuple(names[column] for column in others)
-        check_size(*data.shape)
+        check_size(len(data), len(names), most_columns=len(names))
     both_indexed = isinstance(groups, pd.Series) and isinstance(data, pd.DataFrame)
     if both_indexed and not groups.index.equals(data.index):
         raise DataError("groups and the table have different indexes. Align them, or pass an array.")
@@ -108,17 +115,21 @@ def _split_off_groups(
     return data, names, types, clusters
 
 
-def _numeric_matrix(data: Any, names: tuple[Hashable, ...], declared: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The cells as numbers, and the type that each column's dtype implies ("" for numbers)."""
+def _numeric_matrix(
+    data: Any, names: tuple[Hashable, ...], declared: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, dict[int, list[Hashable]]]:
+    """The cells as numbers, the type that each column's dtype implies ("" for numbers), and the labels."""
     implied = np.full(len(names), "", dtype="U10")
     kinds = set(data.dtypes) if isinstance(data, pd.DataFrame) else {data.dtype}
     if all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in kinds):
-        return np.asarray(data), implied
-    values = np.empty(data.shape, order="F")
+        return np.asarray(data), implied, {}
+    values, labels = np.empty(data.shape, order="F"), {}
     for position, (_, cells) in enumerate(pd.DataFrame(data, copy=False).items()):
-        values[:, position], kind = to_column(names[position], cells, declared[position] in CATEGORICAL)
+        values[:, position], kind, own = to_column(names[position], cells, declared[position] in CATEGORICAL)
         implied[position] = kind or ""
-    return values, implied
+        if own is not None:
+            labels[position] = own
+    return values, implied, labels
 
 
 def _ranges(values: np.ndarray, names: tuple[Hashable, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,8 +1,8 @@
 """The checked table that every test reads."""
 
 import copy
-from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -37,6 +37,12 @@ class Table:
     maybe_ordered: np.ndarray  # whole numbers that are nominal only because no type was declared
     codes: np.ndarray  # (columns, rows) bytes; a missing cell is coded as the number of levels
     groups: np.ndarray | None = None  # cluster codes, one per row
+    labels: Mapping[int, list[Hashable]] = field(
+        default_factory=dict
+    )  # of the coded text, by column of `source`
+    owner: Any = (
+        None  # the DataFrame that `source` is a view of. While it lives, pandas copies before it writes
+    )
 
     def __len__(self) -> int:
         return len(self.names)
@@ -74,6 +80,8 @@ class Table:
             self,
             n_rows=len(numbers),
             source=numbers,
+            labels={},
+            owner=None,
             columns=np.arange(len(self)),
             low=np.fmin.reduce(numbers).astype(float),
             high=np.fmax.reduce(numbers).astype(float),
@@ -106,6 +114,9 @@ class Table:
     def column(self, column: int) -> np.ndarray:
         assert self.source is not None
         return self.source[:, self.columns[column]].astype(float)
+
+    def labels_of(self, column: int) -> list[Hashable] | None:
+        return self.labels.get(int(self.columns[column]))
 
     def standardised(self) -> np.ndarray:
         """A new (columns, rows) array with mean 0 and variance 1 over each column's observed cells."""

@@ -22,6 +22,8 @@ from truth_hidden import (
 )
 
 import causal_pc_ext as cpx
+from causal_pc_ext.hidden.claims import claimed_heads
+from causal_pc_ext.search import schedule
 
 # Only {u, v, z} separates x from y, and z is a neighbour of neither.
 DISTANT = "z>u z>v u>y v>x x=u y=v"
@@ -68,7 +70,13 @@ def test_zhangs_rules(graph, pair, edge, rule):
 
 
 @pytest.mark.parametrize(
-    "start", [DISTANT, "w>z w>t z>u t>v u>y v>x x=u y=v", "z>s z>v s>y u>y v>x x=u u=s y=v"]
+    "start",
+    [
+        DISTANT,
+        "z>p z>q p>v q>u u=p v=q u>y v>x x=u y=v",
+        "w>z w>t z>u t>v u>y v>x x=u y=v",
+        "z>s z>v s>y u>y v>x x=u u=s y=v",
+    ],
 )
 def test_a_set_beyond_the_neighbours_is_found(start):
     dag, observed = dag_of(start)
@@ -96,12 +104,19 @@ def test_true_knowledge_adds_only_true_marks(seed, skeleton, colliders):
     required = [(a, b) for a, b in sorted(mags[0]) if (b, a) not in mags[0] and rng.random() < 0.15]
     apart = [pair for pair in itertools.combinations(observed, 2) if not {pair, pair[::-1]} & mags[0]]
     banned = [arrow for pair in apart if rng.random() < 0.3 for arrow in (pair, pair[::-1])]
-    knowledge = cpx.Knowledge(tiers, required, banned)
+    denied = [(b, a) for a, b in sorted(mags[0]) if rng.random() < 0.15 and (a < b or (b, a) not in mags[0])]
+    denied = [
+        (a, b)
+        for a, b in denied
+        if not any(b in late and a in early for early, late in itertools.combinations(tiers, 2))
+    ]
+    knowledge = cpx.Knowledge(tiers, required, banned + denied)
     marks = by_oracle(dag, observed, seed, skeleton=skeleton, colliders=colliders, knowledge=knowledge).marks
 
     heads = {(a, b) for early, late in itertools.combinations(tiers, 2) for a in early for b in late} & mags[
         0
     ]
+    heads |= {(b, a) for a, b in denied}
     fitting = [mag for mag in mags if heads <= mag and not any((b, a) in mag for a, b in required)]
     with_knowledge, without = shared_marks(fitting, observed), shared_marks(mags, observed)
     assert ((marks == with_knowledge) | (marks == without)).all(axis=None)
@@ -230,3 +245,60 @@ def test_copies_constants_and_unrelated_columns_change_nothing_else(seed):
         )
     assert together.loc[alone.index, alone.index].equals(alone)
     assert together.loc["X3", "rounded"] != ""
+
+
+@pytest.mark.parametrize(
+    ("graph", "forbidden"),
+    [
+        ("z>u z>v u>y y=v u=v", ["uv"]),
+        (DISTANT + " x=m y=m", ["xy", "yx"]),  # their set lies beyond the neighbours
+        ("s>a a>c a=b b=c", ["sc", "cs"]),  # the ends of a discriminating path
+        ("z>u u>y x=u x=m y=m", ["xy", "yx", "ux"]),
+    ],
+)
+def test_true_prohibitions_lose_no_edge_and_no_mark(graph, forbidden):
+    dag, observed = dag_of(graph)
+    truth, own = true_pag(dag, observed), shared_marks([true_mag(dag, observed)], observed)
+    for seed in range(4):
+        result = by_oracle(
+            dag, observed, seed, knowledge=cpx.Knowledge(forbidden=list(map(tuple, forbidden)))
+        )
+        assert ((result.marks == truth) | (result.marks == own)).all(axis=None)
+        assert result.conflicts.empty
+
+
+@pytest.mark.parametrize("room", [2, 3])
+def test_an_edge_with_too_many_distant_sets_is_listed(room, monkeypatch):
+    """With room for 3, the search stops before the set of four. With less, it does not begin."""
+    monkeypatch.setattr(schedule, "_ROOM", np.array([99, 99, room + 1, 3, 3, 3]))
+    with quietly():
+        assert ("x", "y") in by_oracle(*dag_of(DISTANT + " w>u w>v")).abridged
+
+
+def test_a_head_that_its_other_triples_speak_against_is_not_claimed():
+    triples = np.array([[0, 1, 4], [0, 2, 4], [0, 3, 4], [1, 2, 4], [1, 3, 4], [2, 3, 4]])
+    evidence = np.array([50.0, 50.0, 20.0, 50.0, -30.0, -30.0])
+    assert claimed_heads(triples, evidence, 5.0, 5).tolist() == [[4, 0], [4, 1], [4, 2]]
+
+
+def test_refinement_keeps_an_edge_that_is_required_or_that_no_hidden_cause_explains():
+    required = cpx.Knowledge(required=[("a", "y")])
+    assert (
+        cpx.discover(sample("hidden_cause"), hidden=True, refine=True, knowledge=required)
+        .explain("a", "y")
+        .edge
+        == "->"
+    )
+    weights = nx.to_pandas_adjacency(dag_of("a>m p>m q>m m>y a>y")[0])
+    weights.loc["a", "y"] = -1.0  # which cancels the path through m
+    frame = cpx.simulate(n_samples=2000, graph=weights).data
+    assert cpx.discover(frame, hidden=True).explain("a", "y").edge is None
+    assert cpx.discover(frame, hidden=True, refine=True).explain("a", "y").edge == "->"
+
+
+def test_a_mark_that_rests_on_an_ambiguous_triple_is_noted():
+    result = by_oracle(
+        *dag_of("a>c b>c c>d d>e"),
+        colliders=lambda triple: {"d": 0}.get(triple.middle, "d" not in triple.ends),
+    )
+    assert result.edges.note.tolist() == ["", "", "", "ambiguous"]

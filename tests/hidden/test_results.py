@@ -12,7 +12,7 @@ from causallearn.search.ConstraintBased.FCI import fci
 from hypothesis import given, settings
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Polygon
-from truth import INPUTS, sample, seeds
+from truth import INPUTS, drawn, sample, seeds
 from truth_hidden import by_oracle, dag_of, is_pag, true_pag
 
 import causal_pc_ext as cpx
@@ -73,7 +73,7 @@ def test_every_form_keeps_the_marks(result, tmp_path):
 
 
 def test_the_picture_has_each_mark(result):
-    shapes = [type(patch) for patch in result.plot(Figure()).patches]
+    shapes = [type(patch) for patch in drawn(result.plot(Figure()), "edge mark")]
     assert (shapes.count(Circle), shapes.count(Polygon)) == (4, 5)
 
 
@@ -192,8 +192,8 @@ def test_pc_flags_an_edge_that_is_claimed_from_both_ends(options):
     assert {flagged.source, flagged.target} == {"x", "y"}
     assert "(possibly confounded)" in str(result)
     assert "hidden=True" in str(result.explain("x", "y"))
-    assert "dotted" in result.to_dot()
-    assert [patch.get_linestyle() for patch in result.plot(Figure()).patches].count(":") == 1
+    assert "purple" in result.to_dot()
+    assert len(drawn(result.plot(Figure()), "edge halo")) == 1
 
 
 @pytest.mark.parametrize("colliders", ["maxp", "sepset"])

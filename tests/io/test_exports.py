@@ -1,4 +1,3 @@
-import itertools
 import re
 import xml.etree.ElementTree as ET
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pydot
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from truth import colliders_of, marks, sample, seeds
 
 import causal_pc_ext as cpx
@@ -70,28 +69,6 @@ def test_to_dag_is_in_the_class_and_names_its_arbitrary_arcs(seed):
     assert set(dag.graph["arbitrary"]) == {(a, b) for a, b in dag.edges if result.adjacency.loc[b, a]}
 
 
-@given(seeds)
-@settings(max_examples=6)
-def test_labels_do_not_overlap_and_arrows_point_down(seed):
-    result = cpx.discover(cpx.simulate([5, 50][seed % 2], 500, 2, random_state=seed).data)
-    ax = result.plot()
-    boxes = {text.get_text(): text.get_window_extent() for text in ax.texts}
-    assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes.values(), 2))
-    assert all(
-        boxes[edge.source].y0 > boxes[edge.target].y1 for edge in result.edges.itertuples() if edge.directed
-    )
-    plt.close(ax.figure)
-
-
-def test_line_width_follows_confidence_and_an_empty_graph_draws():
-    result = cpx.discover(sample("chain"))
-    confidence = pd.DataFrame([[0, 1, 0], [1, 0, 0.2], [0, 0.2, 0]], list("abc"), list("abc"))
-    lines = [patch for patch in result.plot(plt.subplots()[1], confidence).patches if not patch.get_fill()]
-    assert max(line.get_linewidth() for line in lines) > 2 * min(line.get_linewidth() for line in lines)
-    assert len(cpx.discover(sample("chain")[["a"]]).plot().patches) == 1
-    plt.close("all")
-
-
 def test_the_dag_can_be_written_by_networkx(result, tmp_path):
     dag = result.to_dag()
     for write, read in ((nx.write_gml, nx.read_gml), (nx.write_graphml, nx.read_graphml)):
@@ -121,3 +98,20 @@ def test_overwriting_follows_a_link_and_keeps_permissions(result, tmp_path):
     result.save(link)
     assert link.is_symlink()
     assert (target.stat().st_mode & 0o777, len(pd.read_csv(target))) == (0o640, 5)
+
+
+def test_dagitty(tmp_path):
+    result = cpx.discover(
+        sample("chain"),
+        node_names=["body mass", 'say "hi"', "c"],
+        knowledge=cpx.Knowledge(required=[('say "hi"', "c")]),
+    )
+    result.save(tmp_path / "graph.dagitty")
+    lines = (tmp_path / "graph.dagitty").read_text().splitlines()
+    assert [lines[0], *lines[4:]] == [
+        "pdag {",
+        '  "body mass" -- "say \\"hi\\""',
+        '  "say \\"hi\\"" -> "c"',
+        "}",
+    ]
+    assert cpx.discover(sample("hidden_cause"), hidden=True).to_dagitty().count("@->") == 2

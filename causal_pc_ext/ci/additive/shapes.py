@@ -38,7 +38,7 @@ def shapes_of(
     line, parabola = np.empty((2, *partners.shape))
     for block in blocks(len(columns), max(scaled.values.shape), BLOCK_CELLS):
         chosen = columns[block]
-        linear, parabolic = linear_shares(chosen), shares(_parabolas(scaled, chosen), scaled)
+        linear, parabolic = linear_shares(chosen), shares(parabolas_of(scaled, chosen), scaled)
         own = np.arange(len(chosen))[:, None]
         linear[own, chosen[:, None]] = parabolic[own, chosen[:, None]] = 0.0
         partners[block] = np.column_stack((_largest(linear, N_PARTNERS), parabolic.argmax(axis=1)))
@@ -65,7 +65,7 @@ def _largest(matrix: np.ndarray, count: int) -> np.ndarray:
     return np.column_stack(found)
 
 
-def _parabolas(scaled: Scaled, columns: np.ndarray) -> np.ndarray:
+def parabolas_of(scaled: Scaled, columns: np.ndarray) -> np.ndarray:
     """Each column's square, less the line that fits it, and standardised."""
     parabolas = scaled.values[columns]
     for block in blocks(len(columns), parabolas.shape[1], 2 * _CACHED_CELLS):

@@ -20,7 +20,7 @@ from .scaled import MISSING, Scaled
 from .shapes import Shapes, shapes_of
 from .wild import remove_wild_cells, wild_rows
 
-_NOT_NORMAL = 20.0  # Jarque and Bera's statistic; a normal sample exceeds it a few times in 1000
+NOT_NORMAL = 20.0  # Jarque and Bera's statistic; a normal sample exceeds it a few times in 1000
 _CLEARLY_CURVED, _LIKELY_CURVED = 1e-5, 0.1  # p-values
 _HARMLESS_CURVE = 0.25  # standard errors: ignoring a curve shifts a test by about its χ² / √n of them
 _MOST_DISORDER = 0.15  # what the curves of graded columns may add to the χ² of their lines
@@ -92,7 +92,7 @@ def _draft(table: Table, rows: np.ndarray | slice) -> _Draft:
             scaled.put_labels(column, table.codes[column, rows])
         else:
             distances[column] = scaled.put(column, table.column(column)[rows])
-    unusual = np.where(table.levels > 0, (table.levels > 2) & (n_labels == 0), ~(distances <= _NOT_NORMAL))
+    unusual = np.where(table.levels > 0, (table.levels > 2) & (n_labels == 0), ~(distances <= NOT_NORMAL))
     return _Draft(table, rows, scaled, np.flatnonzero(unusual))
 
 

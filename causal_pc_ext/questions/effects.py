@@ -1,0 +1,101 @@
+"""The total effects that a graph allows."""
+
+import math
+from collections.abc import Hashable
+from typing import Any
+
+import pandas as pd
+
+from ..ci.problem import Problem
+from ..errors import DataError
+from ..graph.adjustment import NO_EFFECT, Possibility
+from .regression import Estimate, Regression
+
+_CAVEAT = "The intervals take the graph as given: they leave out the uncertainty of choosing it."
+
+
+class Effects(pd.DataFrame):
+    """A DataFrame with a row for each possible effect. It prints with a few sentences on what they mean."""
+
+    _metadata = ["meaning"]  # noqa: RUF012
+    meaning: str
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()}\n{self.meaning}"
+
+    def _repr_html_(self) -> None:
+        """A notebook then shows the sentences too."""
+
+
+def effect_ends(problem: Problem, exposure: Hashable, outcome: Hashable) -> tuple[int, int]:
+    """The nodes that stand for the two in the graph."""
+    nodes = problem.nodes
+    if problem.table.source is None:
+        raise DataError("effect needs the rows. Learn the graph from the table instead of its Correlation.")
+    x, y = (nodes.original_of.get(node, node) for node in map(nodes.node, (exposure, outcome)))
+    if x == y:
+        raise DataError(
+            f"{exposure!r} and {outcome!r} are the same variable, or copies of one. Name two different ones."
+        )
+    if max(x, y) >= nodes.n_searched:
+        raise DataError(
+            f"{nodes.name(max(x, y))!r} is constant or nearly empty, so it has no effect to estimate."
+        )
+    return x, y
+
+
+def estimate_effects(
+    problem: Problem, exposure: Hashable, outcome: Hashable, possibilities: list[Possibility], coverage: float
+) -> Effects:
+    if not 0 < coverage < 1:
+        raise DataError(f"coverage is a share, such as 0.95; got {coverage!r}.")
+    nodes, rows = problem.nodes, list[dict[str, Any]]()
+    x, y = (int(nodes.column_of[nodes.node(name)]) for name in (exposure, outcome))
+    regression = Regression(problem, x, y, coverage)
+    for members, share in possibilities:
+        if isinstance(members, str):
+            value, adjust_for = 0.0 if members == NO_EFFECT else math.nan, None
+            estimates = [Estimate(level, value, value, value, 0) for level in regression.levels[1:] or [None]]
+            note = f"{exposure} cannot affect {outcome}" if members == NO_EFFECT else "not identified"
+        else:
+            estimates, adjust_for, note = (
+                regression.estimates(nodes.column_of[list(members)].tolist()),
+                nodes.named(members),
+                "",
+            )
+        for level, estimate, low, high, n_rows in estimates:
+            row: dict[str, Any] = {
+                "adjust_for": adjust_for,
+                "estimate": estimate,
+                "low": low,
+                "high": high,
+                "share": share,
+                "rows": n_rows,
+            }
+            row["note"] = note or "these rows cannot tell" * math.isnan(estimate)
+            rows.append(({"level": level} if regression.is_categorical else {}) | row)
+    table = Effects(rows)
+    table.meaning = " ".join(_meaning(regression, exposure, outcome, possibilities))
+    return table
+
+
+def _meaning(regression: Regression, x: Hashable, y: Hashable, possibilities: list[Possibility]) -> list[str]:
+    if possibilities == [(NO_EFFECT, 1.0)]:
+        return [f"In this graph, {x} cannot affect {y}: no path can lead from the one to the other."]
+    if len(possibilities) == 1 and isinstance(possibilities[0].adjust_for, str):
+        return [
+            f"The graph does not identify the effect of {x} on {y}: a hidden cause may lie behind the path between "
+            "them, and no adjustment removes it."
+        ]
+    change = f"the probability that {y} is {regression.event}" if regression.is_binary else f"the mean of {y}"
+    cause = (
+        f"{x} is at this level instead of {regression.levels[0]}"
+        if regression.is_categorical
+        else f"{x} rises by 1"
+    )
+    choice = f"The graph allows {len(possibilities)} answers; share is the part of its DAGs that give each."
+    return [
+        f"An estimate is the change in {change} when {cause}.",
+        *[choice] * (len(possibilities) > 1),
+        _CAVEAT,
+    ]
