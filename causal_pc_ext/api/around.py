@@ -23,6 +23,7 @@ from ..results.record import Record
 from ..screening.association import preference
 from ..screening.nodes import one_or_several
 from ..search.runner import Runner
+from ..search.skeleton import Skeleton
 from ..table.limits import MOST_VARIABLES
 from ..table.table import Table
 from .options import Options
@@ -84,6 +85,9 @@ class _Search:
         self._table, self._knowledge, self._options = table, knowledge, options
         self.focus = self._kept = np.empty(0, dtype=np.int64)
         self.n_tests = 0
+        self._separated: dict[
+            tuple[int, int], tuple[list[int], float]
+        ] = {}  # by column: a set, and its log p
         sees_more = (
             options.family.sees_any_shape or options.family.may_ignore_data or table.groups is not None
         )
@@ -97,9 +101,35 @@ class _Search:
         while True:
             batch, waiting = np.split(waiting, [max(_BATCH, len(self._kept))])
             step = self._step(np.union1d(self._kept, batch))
-            self._kept = step.with_neighbours(step.nodes(self.focus))
+            self._carry_on(step)
             if len(waiting) == 0:
                 return step
+
+    def _carry_on(self, step: _Step) -> None:
+        """Keep the neighbours so far, and what separated those: a later step may lack the chance to find it."""
+        around, record = step.with_neighbours(step.nodes(self.focus)), step.result._record
+        skeleton, column_of = record.skeleton, step.columns[record.nodes.column_of]
+        for row in np.flatnonzero(
+            (skeleton.set_size > 0)
+            & ~skeleton.present
+            & np.isin(column_of[skeleton.pairs], around).all(axis=1)
+        ):
+            x, y = sorted(column_of[skeleton.pairs[row]].tolist())
+            self._separated.setdefault(
+                (x, y),
+                (column_of[skeleton.sets[row, : skeleton.set_size[row]]].tolist(), skeleton.log_p[row]),
+            )
+        members = [member for given, _ in self._separated.values() for member in given]
+        self._kept = np.union1d(around, np.array(members, dtype=np.int64))
+
+    def _remembering(self, skeleton: Skeleton, column_of: np.ndarray) -> Skeleton:
+        node_of = {column: node for node, column in enumerate(column_of[: skeleton.n_nodes].tolist())}
+        verdicts = {}
+        for x, y in skeleton.edges.tolist():
+            given, log_p = self._separated.get((min(column_of[[x, y]]), max(column_of[[x, y]])), (None, 0.0))
+            if given is not None and (x, y) not in skeleton.repairs.restored and node_of.keys() >= set(given):
+                verdicts[x, y] = [node_of[member] for member in given], log_p
+        return skeleton.with_verdicts(verdicts, skeleton.repairs)
 
     def _candidates(self, due: np.ndarray) -> np.ndarray:
         """The columns that may be their neighbours, in an order that does not depend on the table's."""
@@ -133,6 +163,7 @@ class _Search:
             find_skeleton(problem, plan, runner, options.correct_gaps),
             rule_for(options.colliders, nodes, plan.seed),
         )
+        skeleton = self._remembering(skeleton, columns[nodes.column_of])
         orientation = orient_skeleton(skeleton, rule, plan, runner, nodes)
         self.n_tests += runner.n_tests
         record = Record(problem, plan, skeleton, None, rule.name, self._knowledge)

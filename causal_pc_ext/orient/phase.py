@@ -11,6 +11,7 @@ from ..graph.pdag import pdag
 from ..graph.triples import unshielded_triples
 from ..knowledge.constraints import Constraints
 from ..screening.nodes import NodeMap
+from ..search.focus import certain_edges
 from ..search.plan import Plan
 from ..search.runner import Runner
 from ..search.skeleton import Skeleton
@@ -29,9 +30,7 @@ def orient_skeleton(
     skeleton: Skeleton, rule: Rule, plan: Plan, runner: Runner, nodes: NodeMap
 ) -> Orientation:
     weigh = partial(weigh_by_tests, skeleton=skeleton, rule=rule, plan=plan, runner=runner)
-    edges = skeleton.all_edges
-    if plan.focus is not None:  # an edge is certain only once both its ends have been searched
-        edges = edges[plan.focus[edges].all(axis=1)]
+    edges = skeleton.all_edges if plan.focus is None else certain_edges(skeleton, plan.focus)
     return orient_edges(edges, weigh, nodes, plan.constraints, ends_in_cpdag(rule.name))
 
 

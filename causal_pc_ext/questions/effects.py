@@ -75,7 +75,7 @@ def estimate_effects(
             row["note"] = note or "these rows cannot tell" * math.isnan(estimate)
             rows.append(({"level": level} if regression.is_categorical else {}) | row)
     table = Effects(rows)
-    table.meaning = " ".join(_meaning(regression, exposure, outcome, possibilities))
+    table.meaning = "\n".join(_meaning(regression, exposure, outcome, possibilities))
     return table
 
 

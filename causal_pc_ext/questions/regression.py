@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 from ..ci.problem import Problem
 from ..errors import DataError
@@ -140,21 +140,22 @@ class Regression:
         import statsmodels.api as sm
 
         outcome, groups = self._outcome[complete], self._problem.table.groups
-        errors: dict[str, Any] = {"cov_type": "HC0" if self.is_binary else "HC1"}
+        errors: dict[str, Any] = {"cov_type": "HC1"}
         if groups is not None:
             clusters = np.unique(groups[complete], return_inverse=True)[1]
             if clusters.max() == 0:
                 return None
             errors = {"cov_type": "cluster", "cov_kwds": {"groups": clusters}}
-        if not self.is_binary:
-            return sm.WLS(outcome, design, weights).fit(use_t=True, **errors)
-        with warnings.catch_warnings(
-            action="ignore"
-        ):  # it warns of weights beside robust errors, which are right here
-            fit = sm.GLM(outcome, design, sm.families.Binomial(), var_weights=weights).fit(
-                use_t=True, **errors
-            )
-        return None if np.allclose(fit.fittedvalues, outcome, atol=1e-3) else fit
+        if self.is_binary:
+            with warnings.catch_warnings(action="ignore"):  # of a perfect fit, which is caught below
+                logistic = sm.GLM(outcome, design, sm.families.Binomial(), var_weights=weights).fit()
+            if np.allclose(logistic.fittedvalues, outcome, atol=1e-3):
+                return None
+            # Its last step is a weighted linear fit, whose errors stay finite where a probability is 0 or 1.
+            chance = logistic.fittedvalues.clip(1e-9, 1 - 1e-9)
+            variance = chance * (1 - chance)
+            outcome, weights = design @ logistic.params + (outcome - chance) / variance, weights * variance
+        return sm.WLS(outcome, design, weights).fit(use_t=True, **errors)
 
     def _contrast(self, fit: Any, term: int, n_own: int, weights: np.ndarray) -> tuple[float, float]:
         """The effect of one of the exposure's terms, and half its interval, by the delta method."""
@@ -165,7 +166,9 @@ class Regression:
             step = _STEP * low[:, 0].std()
         high = low.copy()
         high[:, term] += step
-        above, below = fit.predict(high), fit.predict(low)
+        above, below = (
+            special.expit(each @ fit.params) if self.is_binary else each @ fit.params for each in (high, low)
+        )
         slopes = [weights * (each * (1 - each) if self.is_binary else 1.0) for each in (above, below)]
         changes, gradient = (above - below) / step, (slopes[0] @ high - slopes[1] @ low) / step / len(low)
         effect = float(np.mean(weights * changes))

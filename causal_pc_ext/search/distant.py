@@ -18,7 +18,7 @@ from .plan import Plan
 from .retests import retest
 from .runner import Runner
 from .schedule import has_room
-from .skeleton import INDEPENDENT, Pair, Skeleton
+from .skeleton import Pair, Skeleton
 
 
 def remove_distant(skeleton: Skeleton, plan: Plan, runner: Runner) -> Skeleton:
@@ -120,8 +120,7 @@ class _Pattern:
         return list(pool)
 
     def _depend(self, a: int, b: int) -> bool:
-        row = self._skeleton.row_of[a, b]
-        return row != INDEPENDENT and (row < 0 or self._skeleton.set_size[row] != 0)
+        return not self._skeleton.are_independent(a, b)
 
     def _may_collide(self, a: int, middle: int, b: int) -> bool:
         return (

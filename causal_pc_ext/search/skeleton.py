@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -87,6 +87,14 @@ class Skeleton:
         """Which of these pairs have a separating set."""
         rows = self.row_of[x, y]
         return np.append(self.set_size != NOT_SEPARATED, [False, True])[rows]  # for UNASKED and INDEPENDENT
+
+    def are_independent(self, x: Any, y: Any) -> Any:
+        """Which of these pairs the empty set separates."""
+        return self._is_independent[self.row_of[x, y]]
+
+    @cached_property
+    def _is_independent(self) -> np.ndarray:
+        return np.append(self.set_size == 0, [False, True])  # for UNASKED and INDEPENDENT
 
     def with_verdicts(
         self, verdicts: Mapping[Pair, tuple[Sequence[int] | None, float]], repairs: Repairs

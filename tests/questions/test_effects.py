@@ -99,41 +99,44 @@ def test_a_pag_says_what_it_cannot_identify():
 
 
 def confounded(case, rng, n=400):
-    """A table with z → x → y and z → y, the true effect, and the options."""
+    """A table with z → x → y and z → y, and the true effect."""
     z, u, v = rng.standard_normal((3, n))
-    x, effect, options = z + u, 0.5, {}
+    x, effect = z + u, 0.5
     y = 0.5 * x + z + v
     if case == "unequal variances":
         y = 0.5 * x + z + v * np.abs(u)
     elif case == "curved confounder":
         x = z**2 + z + u
         y = 0.5 * x + z**2 + v
-    elif case == "clusters":
-        options, cluster = {"groups": np.arange(n) // 8, "indep_test": "gee"}, np.arange(n) // 8
-        x = z + u + rng.standard_normal(n)[cluster]
-        y = 0.5 * x + z + v + 2 * rng.standard_normal(n)[cluster]
     elif case == "gaps follow the outcome":
         z = np.where(rng.random(n) < 0.7 * special.expit(y), np.nan, z)
     elif case == "binary":
         x = (x > 0).astype(int)
         y, grid = rng.random(n) < special.expit(x + z), special.ndtri(np.arange(0.0005, 1, 0.001))
         effect = np.mean(special.expit(1 + grid) - special.expit(grid))
-    return pd.DataFrame({"z": z, "x": x, "y": y}), effect, options
+    return pd.DataFrame({"z": z, "x": x, "y": y}), effect
 
 
 @pytest.mark.parametrize(
-    "case", ["unequal variances", "curved confounder", "clusters", "gaps follow the outcome", "binary"]
+    "case", ["unequal variances", "curved confounder", "gaps follow the outcome", "binary"]
 )
 def test_intervals_cover(case):
-    """At 80%, which 100 tables can tell from too wide as well as from too narrow. The benchmark has 95%."""
+    """At 80%, which 200 tables can tell from too wide as well as from too narrow. The benchmark has 95%."""
     rng, n_covering = np.random.default_rng(0), 0
-    for _ in range(100):
-        frame, effect, options = confounded(case, rng, 1000)
-        [row] = (
-            known(frame, "z>x", "z>y", "x>y", max_k=0, **options).effect("x", "y", coverage=0.8).itertuples()
-        )
+    for _ in range(200):
+        frame, effect = confounded(case, rng, 1000)
+        [row] = known(frame, "z>x", "z>y", "x>y", max_k=0).effect("x", "y", coverage=0.8).itertuples()
         n_covering += row.low < effect < row.high
-    assert 68 <= n_covering <= 93
+    assert 141 <= n_covering <= 179
+
+
+def test_clusters_widen_the_interval_as_statsmodels_has_it():
+    rng, cluster = np.random.default_rng(0), np.arange(400) // 8
+    x, error = rng.standard_normal((2, 400)) + 2 * rng.standard_normal((2, 50))[:, cluster]
+    frame = pd.DataFrame({"x": x, "y": x + error})
+    fit = smf.ols("y ~ x", frame).fit(cov_type="cluster", cov_kwds={"groups": cluster}, use_t=True)
+    effects = known(frame, "x>y", groups=cluster).effect("x", "y")
+    assert np.allclose(effects[["low", "high"]], fit.conf_int().loc["x"])
 
 
 def test_a_categorical_exposure_and_a_binary_outcome_as_statsmodels_has_them():

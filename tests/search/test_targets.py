@@ -181,3 +181,17 @@ def test_refusals():
     for question in (lambda: result.effect("a", "b"), result.check, result.dags, result.to_dag):
         with pytest.raises(cpx.DataError, match="needs the whole graph"):
             question()
+
+
+def test_a_target_has_about_the_errors_of_the_whole_graph():
+    """Chance neighbours are many in a wide table, and each step must remember which of them it has removed."""
+    truth = cpx.simulate(1500, 300, 2, standardise=True)
+    targets, whole = truth.data.columns[:25], cpx.discover(truth.data, 0.01, "pearson")
+    true_pairs, n_false = (
+        set(map(frozenset, truth.data.columns.to_numpy()[np.argwhere(truth.dag)])),
+        np.zeros(2),
+    )
+    for target in targets:
+        for number, result in enumerate((whole, cpx.discover(truth.data, 0.01, "pearson", target=target))):
+            n_false[number] += len(set(map(frozenset, at_targets(result, [target]))) - true_pairs)
+    assert n_false[1] <= 1.25 * n_false[0]

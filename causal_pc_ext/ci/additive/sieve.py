@@ -10,7 +10,7 @@ from .scaled import Scaled
 from .shapes import parabolas_of
 from .treatment import NOT_NORMAL
 
-_SLACK = 2.0  # on alpha, since the test reads a column a little otherwise
+_SLACK = 1.25  # on alpha, since the test reads a column a little otherwise
 _OF_CURVES = 0.1  # the share of alpha that the additive test gives a curve
 
 
