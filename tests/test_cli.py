@@ -163,7 +163,7 @@ def test_questions(capsys, folder):
     assert "1 edge (0 directed) at a" in capsys.readouterr().out
     assert main(["check", "t.csv", "e.csv"]) == 0
     assert "the data violate 0" in capsys.readouterr().out
-    (folder / "wrong.csv").write_text("cause,effect\na,b\nc,b\n")
+    (folder / "wrong.csv").write_text("a,b\nc,b\n")
     assert main(["check", "t.csv", "wrong.csv", "-o", "checks.csv"]) == 0
     assert pd.read_csv("checks.csv")[["given", "violated"]].to_numpy().tolist() == [["{}", True]]
     assert main(["discover", *table, "--effect", "a", "C"]) == 1

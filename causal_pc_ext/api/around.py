@@ -40,8 +40,13 @@ def learn_around(data: Any, options: Options) -> Neighbourhood:
     due, n_rings = targets, 0
     while len(due):
         n_rings += 1
-        is_too_far = n_rings > _MOST_RINGS and len(table) <= MOST_VARIABLES
-        step = search.widen(np.arange(len(table)) if is_too_far else due)
+        step = search.widen(due)
+        # Errors of the tests are settled best by all the evidence, which then costs little more.
+        has_spread = n_rings == _MOST_RINGS or 2 * len(step.with_neighbours(step.nodes(search.focus))) > len(
+            table
+        )
+        if has_spread and len(table) <= MOST_VARIABLES:
+            step = search.widen_to_all()
         due = np.setdiff1d(step.bearing_on(targets), search.focus)
     inner = step.result
     warn_of_doubtful_edges(inner._record.skeleton, inner._nodes, at=step.nodes(targets))
@@ -105,6 +110,10 @@ class _Search:
             if len(waiting) == 0:
                 return step
 
+    def widen_to_all(self) -> _Step:
+        self.focus, self._separated = np.arange(len(self._table)), {}
+        return self._step(self.focus)
+
     def _carry_on(self, step: _Step) -> None:
         """Keep the neighbours so far, and what separated those: a later step may lack the chance to find it."""
         around, record = step.with_neighbours(step.nodes(self.focus)), step.result._record
@@ -134,7 +143,7 @@ class _Search:
     def _candidates(self, due: np.ndarray) -> np.ndarray:
         """The columns that may be their neighbours, in an order that does not depend on the table's."""
         table, p_values = self._table, np.zeros(len(self._table), dtype=np.float32)
-        if self._sieve is not None and len(self._kept) < len(table):
+        if self._sieve is not None:
             p_values[:] = self._sieve.p_values(due)
             if self._knowledge is not None:
                 p_values[

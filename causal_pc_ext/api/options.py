@@ -49,6 +49,7 @@ class Options:
     show_progress: bool = True
     test_options: Mapping[str, Any] = field(default_factory=dict)
     correct_gaps: bool = False  # even with a published skeleton, as causal-learn's `mvpc` asks
+    keeps_data: bool = False  # the result will read the rows later
 
     @classmethod
     def of(cls, alpha: float, indep_test: Any, keywords: Mapping[str, Any], **more: Any) -> "Options":
@@ -78,7 +79,9 @@ class Options:
 
     def read(self, data: Any) -> Table:
         most_columns = MOST_VARIABLES if self.target is None else MOST_AROUND_TARGET
-        return read_for(data, self.family, self.node_names, self.types, self.groups, most_columns)
+        return read_for(
+            data, self.family, self.node_names, self.types, self.groups, most_columns, self.keeps_data
+        )
 
     def problem(self, table: Table, columns: np.ndarray | None = None) -> Problem:
         problem = prepare(
@@ -117,7 +120,11 @@ class Options:
         return Runner(problem.test, self.n_jobs, self.show_progress)
 
 
-_NAMES = [option.name for option in fields(Options) if option.name not in ("test_options", "correct_gaps")]
+_NAMES = [
+    option.name
+    for option in fields(Options)
+    if option.name not in ("test_options", "correct_gaps", "keeps_data")
+]
 
 
 def as_knowledge(knowledge: AnyKnowledge, names: Sequence[Hashable]) -> Knowledge:

@@ -12,7 +12,6 @@ from ..results.discovery import Discovery
 from ..results.neighbourhood import Neighbourhood
 from ..results.record import Record
 from ..search.distant import remove_distant
-from ..table.frames import snapshot
 from ..table.types import Types
 from .around import learn_around
 from .options import AnyKnowledge, Options
@@ -105,9 +104,9 @@ def discover(
     """
     options = Options(
         alpha, indep_test, skeleton, colliders, refine, hidden, target, knowledge, max_k, node_names, types,
-        groups, n_jobs, random_state, show_progress, test_options,
+        groups, n_jobs, random_state, show_progress, test_options, keeps_data=True,
     )  # fmt: skip
-    return learn_any(snapshot(data), options)
+    return learn_any(data, options)
 
 
 def learn_any(data: Any, options: Options) -> Discovery | Neighbourhood:

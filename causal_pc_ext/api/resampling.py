@@ -13,7 +13,6 @@ from ..interrupts import interruptible
 from ..plugin.foreign import resolve_test
 from ..results.consensus import Consensus, check_threshold, count_pairs, pairs_to_count
 from ..results.neighbourhood import Neighbourhood
-from ..table.frames import snapshot
 from ..table.matrix import Correlation
 from .options import Options
 from .pipeline import learn_any
@@ -76,7 +75,7 @@ def bootstrap(
             "bootstrap runs the test afresh on each resample. Pass the table itself, and a test's name."
         )
     checked = Options.of(alpha, indep_test, options, random_state=random_state, show_progress=show_progress)
-    whole = learn_any(snapshot(data), checked)
+    whole = learn_any(data, replace(checked, keeps_data=True))
     table, run = whole._table if isinstance(whole, Neighbourhood) else whole._run.problem.table, whole._run
     fixed = replace(
         checked,

@@ -126,6 +126,7 @@ def read_for(
     types: Types = None,
     groups: Any = None,
     most_columns: int = MOST_VARIABLES,
+    keep: bool = False,
 ) -> Table:
     """Check and type the data, as this family of tests reads them."""
     if isinstance(data, Correlation):
@@ -135,7 +136,7 @@ def read_for(
                 f"groups. Pass the table itself to use {family.name!r} or those options."
             )
         return data.to_table(names)
-    table = read_table(data, family.reads, names, types, groups, most_columns)
+    table = read_table(data, family.reads, names, types, groups, most_columns, keep)
     if table.groups is None and not family.may_ignore_data:
         check_rows_are_independent(table, data.index if isinstance(data, pd.DataFrame) else None)
     return table

@@ -91,8 +91,9 @@ def _discover(options: argparse.Namespace) -> None:
 def _check(options: argparse.Namespace) -> None:
     _check_outputs(options, exports.TABLES)
     settings = {"types": _types(options), "random_state": options.seed, "show_progress": sys.stderr.isatty()}
-    graph = _edge_table(options.graph, options.header)
-    table = check(graph, _read(options), options.alpha, options.test, **settings, **_test_options(options))
+    data = _read(options)
+    graph = _edge_table(options.graph, _has_header(options.graph, data))
+    table = check(graph, data, options.alpha, options.test, **settings, **_test_options(options))
     for path in options.output:
         exports.write_whole(path, exports.spreadsheet(_with_sets_as_text(table), Path(path).suffix.lower()))
     print(_verdict(table))
@@ -100,7 +101,9 @@ def _check(options: argparse.Namespace) -> None:
 
 def _verdict(checks: pd.DataFrame) -> str:
     violated, n_untestable = checks[checks.violated], checks.p_value.isna().sum()
-    headline = f"The graph implies {len(checks):,} independences, and the data violate {len(violated):,}."
+    headline = (
+        f"Of the independences that the graph implies, the data violate {len(violated):,} in {len(checks):,}."
+    )
     headline += f" {n_untestable:,} could not be tested." * bool(n_untestable)
     return f"{headline} The worst:\n{_as_text(violated.head(_WORST_SHOWN))}" if len(violated) else headline
 
@@ -110,6 +113,9 @@ def _compare(options: argparse.Namespace) -> None:
     frame = _read(options) if options.file is not None else None
     if isinstance(frame, Correlation):
         raise DataError("compare needs the table itself, and not its matrix.")
+    if options.n_hidden and frame is not None:
+        raise ValueError("--n-hidden is for simulations. With a file, pass --hidden.")
+    options.hidden |= options.n_hidden > 0
     settings = _settings(options)
     for_all = {name: settings.pop(name) for name in ("knowledge", "max_k", "hidden")}
     theirs, ours = ("causal-learn FCI", "our FCI") if options.hidden else ("causal-learn PC", "MPC")
@@ -180,6 +186,15 @@ def _read(options: argparse.Namespace) -> pd.DataFrame | Correlation:
         header=options.header,
         sheet=options.sheet,
         n_samples=options.n_samples,
+    )
+
+
+def _has_header(path: str, data: pd.DataFrame | Correlation) -> bool:
+    """A table of edges has none if its first row names two variables."""
+    first_rows = read_file(path, header=False)
+    names = data.to_frame() if isinstance(data, Correlation) else data
+    return isinstance(first_rows, Correlation) or not set(map(str, first_rows.iloc[0, :2])) <= set(
+        map(str, names)
     )
 
 

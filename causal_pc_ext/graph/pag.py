@@ -23,10 +23,14 @@ def pag_of(mag: Mag, knowledge: tuple[np.ndarray, np.ndarray] | None = None, uns
     def discriminate(paths: np.ndarray) -> np.ndarray:
         return np.array([1 if mag.has_head(middle, end) else -1 for middle, end in paths[:, 2:].tolist()])
 
-    apply_rules(graph, discriminate, unsure)
     if knowledge is not None:
+        # It comes first, so that the reasons fit the marks. It can hide a discriminating path, so the class's follow.
         put_knowledge(graph, *knowledge)
         apply_rules(graph, discriminate, unsure)
+        of_class = pag_of(mag, None, unsure)
+        for (node, other), reason in of_class.reasons.items():
+            graph.put(node, other, of_class.at[node][other], reason)
+    apply_rules(graph, discriminate, unsure)
     return graph
 
 

@@ -28,12 +28,8 @@ def bends(scores: np.ndarray) -> np.ndarray:
     return np.column_stack((square, square * bounded))
 
 
-def indicators(cells: np.ndarray) -> np.ndarray:
-    """Of each value but the lowest."""
-    return (cells[:, None] == np.unique(cells)[1:]).astype(float)
-
-
-def spline(scores: np.ndarray) -> np.ndarray:
-    """A cubic one, with more knots for more rows: what it leaves of a curve must stay below the sampling error."""
-    knots = np.quantile(scores, np.linspace(0, 1, 2 + int(len(scores) ** 0.25 / 2))[1:-1])
-    return np.column_stack((scores, scores**2, scores**3, np.maximum(scores[:, None] - knots, 0) ** 3))
+def indicators(cells: np.ndarray, fewest: float = 1) -> np.ndarray:
+    """Of each value but the commonest. Those with too few rows count as that one."""
+    values, counts = np.unique(cells, return_counts=True)
+    counts[counts.argmax()] = 0
+    return (cells[:, None] == values[counts >= fewest]).astype(float)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..ci.problem import Problem
@@ -27,17 +28,22 @@ class Effects(pd.DataFrame):
         """A notebook then shows the sentences too."""
 
 
-def effect_ends(problem: Problem, exposure: Hashable, outcome: Hashable) -> tuple[int, int]:
-    """The nodes that stand for the two in the graph."""
+def effect_ends(
+    problem: Problem, exposure: Hashable, outcome: Hashable, tiers: np.ndarray
+) -> tuple[int, int]:
+    """The nodes that stand for the two in the graph. For a copy that is its original, unless a tier parts them."""
     nodes = problem.nodes
     if problem.table.source is None:
         raise DataError("effect needs the rows. Learn the graph from the table instead of its Correlation.")
-    x, y = (nodes.original_of.get(node, node) for node in map(nodes.node, (exposure, outcome)))
+    original_of = {
+        copy: kept for copy, kept in nodes.original_of.items() if not abs(tiers[copy] - tiers[kept]) > 0
+    }
+    x, y = (original_of.get(node, node) for node in map(nodes.node, (exposure, outcome)))
     if x == y:
         raise DataError(
             f"{exposure!r} and {outcome!r} are the same variable, or copies of one. Name two different ones."
         )
-    if max(x, y) >= nodes.n_searched:
+    if max(x, y) in nodes.constants:
         raise DataError(
             f"{nodes.name(max(x, y))!r} is constant or nearly empty, so it has no effect to estimate."
         )
@@ -93,9 +99,11 @@ def _meaning(regression: Regression, x: Hashable, y: Hashable, possibilities: li
         if regression.is_categorical
         else f"{x} rises by 1"
     )
+    wild = f"Rows left out for a wild {x} or {y}: {regression.n_wild}. A test such as 'mixed' keeps them."
     choice = f"The graph allows {len(possibilities)} answers; share is the part of its DAGs that give each."
     return [
         f"An estimate is the change in {change} when {cause}.",
         *[choice] * (len(possibilities) > 1),
+        *[wild] * bool(regression.n_wild),
         _CAVEAT,
     ]

@@ -1,7 +1,6 @@
 """The effect of one column on another, adjusted for some more."""
 
 import math
-import warnings
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
@@ -10,12 +9,11 @@ from scipy import special, stats
 
 from ..ci.problem import Problem
 from ..errors import DataError
-from ..numerics.ranks import normal_scores
-from ..screening.missingness import gaps_follow
-from ..table.limits import FEWEST_SHARED_ROWS
 from ..table.table import CATEGORICAL
-from .columns import has_labels, indicators, sound_cells, spline
+from .columns import has_labels, sound_cells
+from .covariates import covariates, gap_weights, logistic_fit
 
+_FEWEST_UNITS = 6
 _STEP = 1e-4  # of the exposure's SD: small enough for a derivative
 
 
@@ -46,10 +44,15 @@ class Regression:
                 "'continuous'} with the levels as numbers."
             )
         self.is_categorical = problem.treatment.types[x] in CATEGORICAL or len(self._levels) == 2
-        self._exposure = exposure
-        self._outcome = (
-            np.where(np.isnan(outcome), np.nan, outcome == self._outcomes[-1]) if self.is_binary else outcome
-        )
+        self._exposure, self._outcome = exposure, outcome
+        if self.is_binary:
+            self._outcome = np.where(np.isnan(outcome), np.nan, outcome == self._outcomes[-1])
+        self._units = np.arange(table.n_rows) if table.groups is None else table.groups
+        if self.is_categorical:  # the reference is the first level that can serve
+            first = np.argmax(self._sizes(~np.isnan(self._outcome)) > 0)
+            self._levels = np.append(self._levels[first], np.delete(self._levels, first))
+        is_lost = np.isnan(exposure) | np.isnan(outcome)
+        self.n_wild = int((is_lost & ~np.isnan(table.column(x)) & ~np.isnan(table.column(y))).sum())
 
     @property
     def levels(self) -> list[Hashable]:
@@ -63,92 +66,59 @@ class Regression:
 
     def estimates(self, adjust_for: Sequence[int]) -> list[Estimate]:
         """One for each level but the first, or one for a unit. NaN where the rows cannot tell."""
-        others = [sound_cells(self._problem, column) for column in adjust_for]
-        complete: Any = ~np.isnan([self._exposure, self._outcome, *others]).any(axis=0)
-        exposure, n_rows = self._exposure[complete], int(complete.sum())
-        unknown = [
-            Estimate(level, math.nan, math.nan, math.nan, n_rows) for level in self.levels[1:] or [None]
-        ]
-        if n_rows < FEWEST_SHARED_ROWS or np.ptp(self._outcome[complete]) == 0:
-            return unknown
-        own = (
-            (exposure[:, None] == self._levels[1:]).astype(float)
-            if self.is_categorical
-            else exposure[:, None]
+        others = {column: sound_cells(self._problem, column) for column in adjust_for}
+        complete = np.asarray(~np.isnan([self._exposure, self._outcome, *others.values()]).any(axis=0))
+        sizes = self._sizes(complete)
+        rows = (
+            complete & np.isin(self._exposure, self._levels[sizes > 0]) if self.is_categorical else complete
         )
-        terms = [
-            self._terms(column, cells[complete]) for column, cells in zip(adjust_for, others, strict=True)
-        ]
-        covariates = _orthogonal_basis(terms, n_rows)
-        # Only what the covariates leave of the exposure's terms can be told from them.
-        left = own - covariates @ (covariates.T @ own) / n_rows
-        is_present = own.std(axis=0) > 0
-        spread = np.linalg.svd(left[:, is_present] / own.std(axis=0)[is_present], compute_uv=False)
-        if (
-            spread.min(initial=math.inf) ** 2 < 1e-8 * n_rows
-            or n_rows < covariates.shape[1] + own.shape[1] + 3
-        ):
-            return unknown
-        if not is_present.any():
-            return unknown
-        weights = self._weights([self._x, self._y, *adjust_for], complete)
-        fit = self._fit(np.hstack((own[:, is_present], covariates)), complete, weights)
+        n_rows = int(rows.sum())
+        found = [Estimate(level, math.nan, math.nan, math.nan, n_rows) for level in self.levels[1:] or [None]]
+        present = np.flatnonzero(sizes[1:])
+        if not sizes[0] or len(present) == 0:
+            return found
+        own = self._exposure[rows, None]
+        own = (own == self._levels[1 + present]).astype(float) if self.is_categorical else own - own.mean()
+        basis = covariates(self._problem, {column: cells[rows] for column, cells in others.items()}, n_rows)
+        weights = gap_weights(self._problem, self._y, [self._x, *adjust_for], complete)[rows]
+        weights /= weights.mean()
+        fit = self._fit(np.hstack((own, basis)), rows, weights) if _can_be_told_apart(own, basis) else None
         if fit is None:
-            return unknown
-        for number, position in enumerate(np.flatnonzero(is_present)):
-            effect, margin = self._contrast(fit, number, int(is_present.sum()), weights)
-            unknown[position] = unknown[position]._replace(
-                estimate=effect, low=effect - margin, high=effect + margin
+            return found
+        for term, position in enumerate(present.tolist()):
+            # The errors of a small group are themselves uncertain.
+            df = min(
+                getattr(fit, "df_resid_inference", fit.df_resid), 2 * (sizes[[0, 1 + position]].min() - 1)
             )
-        return unknown
+            effect, error = self._contrast(fit, term, len(present), weights)
+            margin = float(stats.t.ppf((1 + self._coverage) / 2, df)) * error
+            found[position] = Estimate(
+                found[position].level, effect, effect - margin, effect + margin, n_rows
+            )
+        return found
 
-    def _terms(self, column: int, cells: np.ndarray) -> np.ndarray:
-        """A line through a skewed or curved confounder would leave some of its confounding."""
-        treatment = self._problem.treatment
-        if treatment.types[column] in CATEGORICAL:
-            return indicators(cells)
-        if treatment.by_scores[column] or self._problem.family.by_rank:
-            return np.column_stack((cells, spline(normal_scores(cells))))
-        if treatment.curved[column]:
-            return spline((cells - cells.mean()) / (cells.std() or 1.0))
-        return cells[:, None]
-
-    def _weights(self, used: list[int], complete: np.ndarray) -> np.ndarray:
-        """Where gaps follow the outcome or a column outside the model, a complete row stands for others like it."""
-        import statsmodels.api as sm
-
-        table = self._problem.table
-        columns = np.union1d(used, np.flatnonzero(table.missing == 0))
-        follows = gaps_follow(table.select(columns)) if table.missing[used].any() else {}
-        drivers = {
-            columns[other] for gappy, others in follows.items() if columns[gappy] in used for other in others
-        }
-        drivers = {column for column in drivers if not table.missing[column]}
-        if drivers <= set(used) - {self._y}:
-            return np.ones(complete.sum())
-        design = _orthogonal_basis(
-            [self._terms(column, table.column(column)) for column in sorted(drivers)], table.n_rows
+    def _sizes(self, rows: np.ndarray) -> np.ndarray:
+        """The rows, or clusters, of each level; twice over for a number. 0 where they are too few, or all alike."""
+        parts = (
+            [rows & (self._exposure == level) for level in self._levels]
+            if self.is_categorical
+            else [rows] * 2
         )
-        with warnings.catch_warnings(action="ignore"):
-            chances = (
-                sm.GLM(complete.astype(float), design, sm.families.Binomial()).fit().fittedvalues[complete]
-            )
-        return 1 / chances / np.mean(1 / chances)
+        sizes = np.array([len(np.unique(self._units[part])) for part in parts])
+        varies = np.array(
+            [not self.is_binary or 0 < self._outcome[part].sum() < part.sum() for part in parts]
+        )
+        return sizes * (varies & (sizes >= _FEWEST_UNITS))
 
-    def _fit(self, design: np.ndarray, complete: np.ndarray, weights: np.ndarray) -> Any:
+    def _fit(self, design: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> Any:
         """With errors that allow for unequal variances, and for clusters. None if there is no finite estimate."""
         import statsmodels.api as sm
 
-        outcome, groups = self._outcome[complete], self._problem.table.groups
-        errors: dict[str, Any] = {"cov_type": "HC1"}
-        if groups is not None:
-            clusters = np.unique(groups[complete], return_inverse=True)[1]
-            if clusters.max() == 0:
-                return None
-            errors = {"cov_type": "cluster", "cov_kwds": {"groups": clusters}}
+        outcome, errors = self._outcome[rows], dict[str, Any](cov_type="HC1")
+        if self._problem.table.groups is not None:
+            errors = {"cov_type": "cluster", "cov_kwds": {"groups": self._units[rows]}}
         if self.is_binary:
-            with warnings.catch_warnings(action="ignore"):  # of a perfect fit, which is caught below
-                logistic = sm.GLM(outcome, design, sm.families.Binomial(), var_weights=weights).fit()
+            logistic = logistic_fit(outcome, design, weights)
             if np.allclose(logistic.fittedvalues, outcome, atol=1e-3):
                 return None
             # Its last step is a weighted linear fit, whose errors stay finite where a probability is 0 or 1.
@@ -158,7 +128,7 @@ class Regression:
         return sm.WLS(outcome, design, weights).fit(use_t=True, **errors)
 
     def _contrast(self, fit: Any, term: int, n_own: int, weights: np.ndarray) -> tuple[float, float]:
-        """The effect of one of the exposure's terms, and half its interval, by the delta method."""
+        """The effect of one of the exposure's terms, and its standard error, by the delta method."""
         low, step = fit.model.exog.copy(), 1.0
         if self.is_categorical:
             low[:, :n_own] = 0.0
@@ -172,22 +142,17 @@ class Regression:
         slopes = [weights * (each * (1 - each) if self.is_binary else 1.0) for each in (above, below)]
         changes, gradient = (above - below) / step, (slopes[0] @ high - slopes[1] @ low) / step / len(low)
         effect = float(np.mean(weights * changes))
-        variance = gradient @ fit.cov_params() @ gradient + np.mean(
-            (weights * (changes - effect)) ** 2
-        ) / len(low)
-        quantile = stats.t.ppf((1 + self._coverage) / 2, getattr(fit, "df_resid_inference", fit.df_resid))
-        return effect, float(quantile * math.sqrt(variance))
+        of_rows = np.mean((weights * (changes - effect)) ** 2) / len(low)  # the mean is over a sample too
+        return effect, math.sqrt(max(gradient @ fit.cov_params() @ gradient, 0.0) + of_rows)
 
     def _label(self, column: int, value: float) -> Hashable:
         labels = self._problem.table.labels_of(column)
         return (int(value) if value % 1 == 0 else float(value)) if labels is None else labels[int(value)]
 
 
-def _orthogonal_basis(terms: list[np.ndarray], n_rows: int) -> np.ndarray:
-    """Of a constant and these terms, which may repeat one another. Each column has a mean square of 1."""
-    design = np.hstack((np.empty((n_rows, 0)), *terms))
-    design = design[:, np.ptp(design, axis=0) > 0]
-    directions, sizes, _ = np.linalg.svd(
-        (design - design.mean(axis=0)) / design.std(axis=0), full_matrices=False
-    )
-    return np.column_stack((np.ones(n_rows), directions[:, sizes**2 > 1e-12 * n_rows] * math.sqrt(n_rows)))
+def _can_be_told_apart(own: np.ndarray, basis: np.ndarray) -> bool:
+    """Whether the covariates leave something of each of the exposure's terms, and some rows for the errors."""
+    if len(own) < own.shape[1] + basis.shape[1] + 3 or not own.std(axis=0).all():
+        return False
+    left = (own - basis @ (basis.T @ own) / len(own)) / own.std(axis=0)
+    return bool(np.linalg.svd(left, compute_uv=False).min() ** 2 > 1e-8 * len(own))

@@ -67,7 +67,8 @@ class Strengths:
 
     def _terms(self, column: int, cells: np.ndarray, curved: bool) -> np.ndarray:
         if has_labels(self._problem, column):
-            return indicators(cells)
+            # The best scoring would otherwise single out two rows that happen to share two rare levels.
+            return indicators(cells, fewest=np.clip(len(cells) / 20, 1, FEWEST_SHARED_ROWS))
         return np.column_stack((cells, bends(cells))) if curved else cells[:, None]
 
     def _has_order(self, column: int) -> bool:

@@ -61,7 +61,7 @@ class AnsweringGraph(LearnedGraph):
         Witte, Henckel, Maathuis and Didelez (2020). On efficient adjustment in causal graphs.
         """
         self._check_whole("effect")
-        orientation, ends = self._orientation, effect_ends(self._run.problem, x, y)
+        orientation, ends = self._orientation, effect_ends(self._run.problem, x, y, self._tiers)
         if isinstance(orientation, PagOrientation):
             possibilities = [possibility_in_pag(orientation.pag, orientation.mag, *ends)]
         else:
@@ -133,6 +133,8 @@ def _add_hidden_causes(dag: nx.DiGraph, orientation: PagOrientation, nodes: Node
     for x, y in orientation.mag.two_headed():
         (a, b), is_open = nodes.named((x, y)), CIRCLE in (orientation.pag.at[x][y], orientation.pag.at[y][x])
         cause = f"hidden cause of {a} and {b}"
+        while cause in dag:
+            cause += "′"
         dag.remove_edges_from([(a, b), (b, a)])
         dag.add_node(cause, hidden=True)
         dag.add_edges_from([(cause, a), (cause, b)], arbitrary=is_open)

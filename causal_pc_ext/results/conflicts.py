@@ -49,8 +49,9 @@ def find_conflicts(record: Record, final: AnyOrientation, unrefined: AnyOrientat
 
 
 def _without_knowledge(record: Record, orientation: AnyOrientation) -> AnyOrientation:
-    """From the same edges and evidence."""
+    """From the same evidence, and the edges that the tests kept."""
     edges, weigh = orientation.marked.edges, partial(look_up, triples=orientation.triples)
+    edges = edges[[not record.is_only_required(x, y) for x, y in edges.tolist()]]
     if isinstance(orientation, Orientation):
         return orient_edges(
             edges, partial(weigh, values=orientation.evidence), record.nodes, None, ends_in_cpdag(record.rule)
@@ -59,7 +60,7 @@ def _without_knowledge(record: Record, orientation: AnyOrientation) -> AnyOrient
     free = pag_of_edges(
         edges, standing, no_evidence, clear_evidence(record.rule, record.plan.alpha), record.nodes, None
     )
-    return replace(orientation, pag=free.pag, mag=free.mag)
+    return replace(free, evidence=np.nan_to_num(weigh(free.triples, values=orientation.evidence)))
 
 
 def _of_orientation(record: Record, orientation: AnyOrientation) -> Iterator[Conflict]:
@@ -104,6 +105,7 @@ def _ambiguous(record: Record, orientation: AnyOrientation) -> Iterator[Conflict
             "ambiguous triple",
             (x, z, y),
             f"{x} – {z} – {y} is ambiguous: the tests leave it open whether it is a collider",
+            with_knowledge=any(record.is_only_required(end, triple[2]) for end in triple[:2]),
         )
 
 

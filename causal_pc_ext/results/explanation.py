@@ -61,7 +61,7 @@ def explain(
     reasons = list(_set_aside(nodes, x, y)) or list(_tests(record, min(x, y), max(x, y), p_value, rows))
     reasons += _refinement(change, _condition(nodes, given or []))
     reasons += _knowledge(record, x, y)
-    if edge is not None:
+    if edge is not None and not (record.plan.hidden and {x, y} & nodes.original_of.keys()):
         ends = (y, x) if edge in _TURNED else (x, y)
         reasons += (
             why_directed(record, orientation, *ends)

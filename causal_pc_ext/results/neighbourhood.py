@@ -66,6 +66,18 @@ class Neighbourhood(AnsweringGraph):
         """The type that each of `names` was read as."""
         return {name: kind for name, kind in self._region.types.items() if name in self.names}
 
+    @property
+    def conflicts(self) -> pd.DataFrame:
+        """Those of `Discovery.conflicts` that involve a target."""
+        table = self._region.conflicts
+        return (
+            table[[not set(names).isdisjoint(self.targets) for names in table.variables]].reset_index(
+                drop=True
+            )
+            if len(table)
+            else table
+        )
+
     def explain(self, a: Hashable, b: Hashable) -> Explanation:
         """Why there is, or is not, an edge between a target and any other column."""
         for name in (a, b):
@@ -87,6 +99,7 @@ class Neighbourhood(AnsweringGraph):
                 f"{self._table.n_rows:,} rows",
                 self._region._test_line(),
                 *self._edge_lines(most_edges),
+                *[f"Conflicts (see .conflicts): {len(self.conflicts):,}"] * bool(len(self.conflicts)),
             ]
         )
 

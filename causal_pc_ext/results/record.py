@@ -55,6 +55,14 @@ class Record:
             return math.nan if self.skeleton.no_evidence[row] else math.exp(self.skeleton.log_p[row])
         return math.exp(self.problem.test(min(x, y), max(x, y), ()).log_p) if row == INDEPENDENT else math.nan
 
+    def is_only_required(self, x: int, y: int) -> bool:
+        """Whether the pair is an edge of the skeleton although a test separates it."""
+        return (
+            (row := self.row(x, y)) >= 0
+            and self.skeleton.present[row]
+            and self.skeleton.separating_set(x, y) is not None
+        )
+
     def is_abridged(self, x: int, y: int) -> bool:
         return (row := self.row(x, y)) >= 0 and bool(self.skeleton.abridged[row])
 

@@ -95,7 +95,7 @@ def compare(
     alpha: float = 0.01,
     knowledge: AnyKnowledge = None,
     max_k: int | None = None,
-    hidden: bool = False,
+    hidden: bool | None = None,
     n_orders: int = 2,
     time_limit: float | None = 60.0,
     random_state: int = 0,
@@ -118,9 +118,9 @@ def compare(
     knowledge, max_k : optional
         For every method that sets none of its own, and every function that takes them. A true DAG
         is then scored with the arrows that the knowledge adds to its class.
-    hidden : bool
-        Allow for hidden causes, in the same way: the built-in method is then `fci`. The default methods also
-        do so on simulations with hidden variables.
+    hidden : bool, optional
+        Allow for hidden causes, in the same way: the built-in method is then `fci`. Unless told otherwise, the default
+        methods do so on simulations with hidden variables. The column `hidden` then says which methods did.
     n_orders : int
         Further runs with shuffled columns. `order_shd` is the largest SHD of these to the first run.
     time_limit : float or None
@@ -146,11 +146,9 @@ def compare(
         if value is not None
     }
     cells: list[Any] = [{}] if data is not None else list(DEFAULT_GRID if grid is None else grid)
+    is_simulated = (isinstance(data, Simulation) and data.hidden) or any(cell.get("hidden") for cell in cells)
     if methods is None:
-        is_simulated = (isinstance(data, Simulation) and data.hidden) or any(
-            cell.get("hidden") for cell in cells
-        )
-        methods = DEFAULT_FCI_METHODS if hidden or is_simulated else DEFAULT_METHODS
+        methods = DEFAULT_FCI_METHODS if hidden or (hidden is None and is_simulated) else DEFAULT_METHODS
     chosen = {label: as_method(spec, alpha, shared) for label, spec in _by_label(methods).items()}
     if data is None and (
         bound := [label for label, method in chosen.items() if method.is_bound_to_one_table]
@@ -164,7 +162,7 @@ def compare(
     bar = tqdm(desc="Comparing", total=total, delay=2, leave=False, disable=not show_progress)
     with closing(Worker(time_limit)) as worker, bar:
         for label, repeat, source in _tables(data, cells, repeats, random_state):
-            frame, groups, known = _unpack(source, truth, knowledge, hidden)
+            frame, groups, known = _unpack(source, truth, knowledge, bool(hidden))
             true_marks = None
             graphs, rng = {}, np.random.default_rng(random_state)
             orders = [rng.permutation(frame.shape[1]) for _ in range(n_orders)]
@@ -176,7 +174,12 @@ def compare(
                     measures["differing"] = np.nan if first is None else n_differing(marks, first)
                     true_marks = known and known.marks(as_pag=method.gives_pag(marks))
                     measures |= {} if true_marks is None else accuracy(marks, true_marks)
-                rows.append({"data": label, "repeat": repeat, "method": name} | measures)
+                kind = (
+                    {"hidden": marks is not None and method.gives_pag(marks)}
+                    if is_simulated or hidden
+                    else {}
+                )
+                rows.append({"data": label, "repeat": repeat, "method": name} | kind | measures)
                 bar.update()
             differences += [
                 {"data": label, "repeat": repeat} | row for row in _differences(frame, graphs, true_marks)

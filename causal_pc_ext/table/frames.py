@@ -25,10 +25,9 @@ def as_pandas(data: Any) -> Any:
 
 def snapshot(data: Any) -> Any:
     """The table as it is now, for a result that reads it later. pandas 3 copies only once the caller writes."""
-    data = as_pandas(data)
     if isinstance(data, pd.DataFrame):
         return data.copy(deep=int(pd.__version__.split(".")[0]) < 3)
-    return data.copy(order="K") if isinstance(data, np.ndarray) else data
+    return data.copy(order="K")
 
 
 def with_index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:

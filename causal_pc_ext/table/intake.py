@@ -9,7 +9,7 @@ import pandas as pd
 from ..errors import DataError, listing, unknown
 from .cells import column_names, to_column
 from .coding import code_levels
-from .frames import as_pandas
+from .frames import as_pandas, snapshot
 from .limits import MOST_VARIABLES, check_size
 from .matrix import is_covariance
 from .table import CATEGORICAL, Table
@@ -23,10 +23,12 @@ def read_table(
     types: Types = None,
     groups: Any = None,
     most_columns: int = MOST_VARIABLES,
+    keep: bool = False,
 ) -> Table:
-    """Check the caller's data, and give every column a type."""
+    """Check the caller's data, and give every column a type. With `keep`, their later changes do not reach it."""
     data = _two_dimensional(as_pandas(data))
     check_size(len(data), data.shape[1], most_columns)
+    data = snapshot(data) if keep else data
     if names is None and isinstance(data, pd.DataFrame):
         names = list(data.columns)
     named = names is not None or (
@@ -66,7 +68,7 @@ def read_table(
         codes=coding.codes,
         groups=clusters,
         labels=labels,
-        owner=data if isinstance(data, pd.DataFrame) and values.base is not None else None,
+        owner=data if keep and isinstance(data, pd.DataFrame) and values.base is not None else None,
     )
 
 

@@ -215,3 +215,9 @@ def test_conflicts_are_ranked_and_those_with_the_knowledge_come_first(hidden):
     assert [set(names) for names in result.conflicts.query("with_knowledge").variables] == [set("abc")]
     assert result.conflicts.with_knowledge[0]
     assert "Conflicts with the knowledge (see .conflicts): 1" in str(result)
+
+
+def test_a_conflict_that_a_required_edge_makes_is_one_with_the_knowledge():
+    result = by_oracle(*dag_of("a>x x=y b>y y>z"), knowledge=cpx.Knowledge(required=[("a", "z")]))
+    assert len(result.conflicts) > 1
+    assert result.conflicts.with_knowledge.all()

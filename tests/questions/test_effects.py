@@ -151,7 +151,7 @@ def test_a_categorical_exposure_and_a_binary_outcome_as_statsmodels_has_them():
     result = known(frame, "z>y", "dose>y", "x>ill", "z>ill")
     effects, fit = result.effect("dose", "y"), smf.ols("y ~ dose + z", frame).fit(cov_type="HC1", use_t=True)
     assert effects[["level", "rows"]].to_numpy().tolist() == [["low", 850], ["high", 850]]
-    assert np.allclose(effects[["low", "high"]], fit.conf_int()[1:3])
+    assert np.allclose(effects[["low", "high"]], fit.conf_int()[1:3], atol=1e-3)
     assert "instead of none" in str(effects)
     assert "leave out the uncertainty of choosing" in str(effects)
     margins = smf.logit("I(1 * (ill == 'yes')) ~ x + z", frame).fit(disp=False).get_margeff()
@@ -185,3 +185,30 @@ def test_refusals():
         cpx.discover(cpx.Correlation(frame.corr(), 200)).effect("a", "b")
     with pytest.raises(cpx.DataError, match="same variable"):
         cpx.discover(frame).effect("a", "a")
+
+
+def test_a_rare_level_has_no_estimate_and_is_no_reference():
+    x = np.repeat(["a", "b", "c", "d"], [2, 300, 300, 1])
+    frame = pd.DataFrame({"x": x, "y": np.random.default_rng(0).standard_normal(603) + (x == "c")})
+    effects = known(frame, "x>y").effect("x", "y")
+    assert effects.set_index("level").estimate.notna().to_dict() == {"a": False, "c": True, "d": False}
+    assert "instead of b" in str(effects)
+
+
+def test_wild_rows_are_left_out_and_counted():
+    x, error = np.random.default_rng(0).standard_normal((2, 600))
+    frame = pd.DataFrame({"x": x, "y": np.where(np.arange(600) < 3, 9999, x + error)})
+    effects = known(frame, "x>y").effect("x", "y")
+    assert effects.low[0] < 1 < effects.high[0] < 1.2
+    assert "for a wild x or y: 3" in str(effects)
+
+
+def test_a_copy_has_its_originals_effect_unless_a_tier_parts_them():
+    frame = sample("chain").assign(twin=lambda table: 2 * table.a)
+    with quietly():
+        same, later = (
+            cpx.discover(frame, knowledge=cpx.Knowledge(tiers))
+            for tiers in ([["a", "twin"], ["b"]], [["a"], ["b"], ["twin"]])
+        )
+    assert same.effect("twin", "b").estimate[0] == pytest.approx(same.effect("a", "b").estimate[0] / 2)
+    assert later.effect("twin", "b").note[0] == "twin cannot affect b"

@@ -107,3 +107,9 @@ def test_strength_has_a_sign_only_where_that_means_something():
     assert of["flag"][0] == pytest.approx(-of["word"][0], abs=0.05)
     assert [of[name][1] for name in of] == [False, True, False]
     assert found[frozenset(("label", "by_label"))] == (pytest.approx(np.sqrt(2 / 11), abs=0.04), False)
+
+
+def test_two_rows_with_rare_levels_make_no_strength():
+    frame = pd.DataFrame(np.random.default_rng(0).choice(list("abc"), (600, 2)), columns=["x", "y"])
+    frame.iloc[:2] = "z"
+    assert cpx.discover(frame, knowledge=cpx.Knowledge(required=[("x", "y")])).edges.strength[0] < 0.2

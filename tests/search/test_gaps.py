@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from scipy import stats
-from truth import colliders_of, edge_set, everything, is_cpdag, marks, pairs, quietly, sample
+from truth import colliders_of, drawn, edge_set, everything, is_cpdag, marks, pairs, quietly, sample
 
 import causal_pc_ext as cpx
 from causal_pc_ext.search.imputation import Imputer, pooled_log_p
@@ -105,7 +105,7 @@ def test_an_untestable_edge_looks_different(never_together):
         assert "  b – v\n  a – b (untestable)" in result.summary()
         assert '"a" -> "b" [dir=none] [style=dashed]' in result.to_dot()
         assert result.to_dot().count("dashed") == 1
-        assert [patch.get_linestyle() for patch in result.plot(Figure()).patches].count("--") == 1
+        assert sum(line.get_linestyle() != "-" for line in drawn(result.plot(Figure()), "edge")) == 1
     shares = consensus.edges.set_index(["source", "target"])[["frequency", "untestable"]]
     assert shares.loc["a", "b"].tolist() == [0, 1]
     assert shares.loc["a", "u"].tolist() == [1, 0]

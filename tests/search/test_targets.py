@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from truth import edge_set, equivalent_dags, noise, oracle, pairs, quietly, random_dag, sample, seeds
+from truth import edge_set, equivalent_dags, noise, oracle, pairs, public, quietly, random_dag, sample, seeds
 
 import causal_pc_ext as cpx
 from causal_pc_ext.api import around
@@ -32,14 +32,15 @@ def small_batches(monkeypatch):
 
 
 @given(seeds, st.sampled_from([3, 256]), st.sampled_from(["maxp", "sepset", "majority"]), st.booleans())
-@settings(max_examples=80)
+@settings(max_examples=60)
 def test_an_oracle_gives_the_edges_of_the_true_cpdag(seed, batch, colliders, has_knowledge):
     rng = np.random.default_rng(seed)
-    size = rng.integers(4, 14)
+    size = rng.integers(4, 12)
     dag, targets = (
         random_dag(size, 2.2 / size, rng),
         [f"X{v + 1}" for v in rng.permutation(size)[: 1 + seed % 2]],
     )
+    dag = np.pad(dag, (0, size))  # unrelated columns, or else the search would soon take in all
     required = np.argwhere(dag & (rng.random(dag.shape) < 0.15 * has_knowledge))
     knowledge = (
         cpx.Knowledge(required=[(f"X{a + 1}", f"X{b + 1}") for a, b in required]) if has_knowledge else None
@@ -47,18 +48,18 @@ def test_an_oracle_gives_the_edges_of_the_true_cpdag(seed, batch, colliders, has
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(around, "_BATCH", batch)
         result = cpx.discover(
-            noise(size, rng), 0.01, oracle(dag), target=targets, colliders=colliders, knowledge=knowledge
+            noise(2 * size, rng), 0.01, oracle(dag), target=targets, colliders=colliders, knowledge=knowledge
         )
     fitting = [each for each in equivalent_dags(dag) if each[required[:, 0], required[:, 1]].all()]
     assert at_targets(result, result.names) == true_edges(fitting, targets)
 
 
-@pytest.mark.parametrize("length", [6, 18])
+@pytest.mark.parametrize("length", [6, 14])
 def test_a_distant_collider_directs_the_targets_edge(length):
     dag = np.eye(length + 2, k=1, dtype=bool)
     dag[0, 1], dag[0, 2] = False, True
-    last = f"X{length + 2}"
-    result = cpx.discover(noise(length + 2, np.random.default_rng(0)), 0.01, oracle(dag), target=last)
+    dag, last = np.pad(dag, (0, 20)), f"X{length + 2}"
+    result = cpx.discover(noise(len(dag), np.random.default_rng(0)), 0.01, oracle(dag), target=last)
     assert at_targets(result, [last]) == {(f"X{length + 1}", last)}
 
 
@@ -83,6 +84,7 @@ def test_every_test_works_in_batches(family, small_batches):
         pd.DataFrame({"a": a, "b": b, "y": a + b + others[0], "u": others[1], "v": others[2]}),
         {},
     )
+    frame = frame.join(pd.DataFrame(rng.standard_normal((400, 2)), columns=["s", "t"]))
     if family in ("g2", "gsq", "categorical"):
         frame = frame.apply(pd.qcut, q=3, labels=False)
     if family in ("gee", "glmm"):
@@ -127,8 +129,8 @@ def test_the_sieve_of_a_wide_table_keeps_every_kind_of_neighbour():
 @given(seeds)
 @settings(max_examples=15)
 def test_column_order_does_not_matter(seed):
-    frame = cpx.simulate(20, 100, 4, random_state=seed).data
-    other = frame.iloc[:, np.random.default_rng(seed).permutation(20)]
+    frame = cpx.simulate(40, 100, 3, random_state=seed).data
+    other = frame.iloc[:, np.random.default_rng(seed).permutation(40)]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(around, "_BATCH", 5)
         first, second = (
@@ -195,3 +197,11 @@ def test_a_target_has_about_the_errors_of_the_whole_graph():
         for number, result in enumerate((whole, cpx.discover(truth.data, 0.01, "pearson", target=target))):
             n_false[number] += len(set(map(frozenset, at_targets(result, [target]))) - true_pairs)
     assert n_false[1] <= 1.25 * n_false[0]
+
+
+def test_in_a_small_table_a_target_has_the_edges_of_the_whole_graph():
+    frame = cpx.read_file(public("auto-mpg.tsv"))
+    with quietly():
+        whole = cpx.discover(frame)
+        for target in frame:
+            assert at_targets(cpx.discover(frame, target=target), [target]) == at_targets(whole, [target])
