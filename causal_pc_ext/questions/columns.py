@@ -4,8 +4,6 @@ import numpy as np
 
 from ..ci.problem import Problem
 
-_FLAT_BEYOND = 2.5  # SDs, so that a few cells cannot make a curve
-
 
 def sound_cells(problem: Problem, column: int) -> np.ndarray:
     """With NaN also where the test takes a cell, or its whole row, for wild."""
@@ -19,13 +17,6 @@ def sound_cells(problem: Problem, column: int) -> np.ndarray:
 def has_labels(problem: Problem, column: int) -> bool:
     """Whether it has several levels, and no order among them."""
     return bool(problem.treatment.types[column] == "nominal")
-
-
-def bends(scores: np.ndarray) -> np.ndarray:
-    """The terms that a curve adds to a line."""
-    bounded = scores.clip(-_FLAT_BEYOND, _FLAT_BEYOND)
-    square = bounded * bounded
-    return np.column_stack((square, square * bounded))
 
 
 def indicators(cells: np.ndarray, fewest: float = 1) -> np.ndarray:

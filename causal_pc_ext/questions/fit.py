@@ -51,8 +51,7 @@ def check_fit(
 
     strength_of, strengths = Strengths(problem), np.full(len(order), np.nan)
     for row, (x, y, given) in enumerate(questions[: min(n_tested, _MOST_STRENGTHS)]):
-        first, second, *others = nodes.column_of[[x, y, *given]].tolist()
-        strengths[row] = strength_of(first, second, others).value
+        strengths[row] = strength_of(x, y, given).value
     named = {given: nodes.named(given) for given in {given for _, _, given in questions}}
     listed: list[Any] = [(nodes.names[x], nodes.names[y], named[given]) for x, y, given in questions]
     return pd.DataFrame(listed, columns=["x", "y", "given"]).assign(
