@@ -12,7 +12,7 @@ from ..ci.problem import Problem, prepare, read_for
 from ..errors import check_choice, check_count
 from ..graph.marks import NO_EDGE, TAIL, MarkedGraph
 from ..graph.pdag import true_pairs
-from ..hidden.phase import PagOrientation
+from ..hidden.core import PagOrientation
 from ..interrupts import interruptible
 from ..orient.phase import Colliders, orient_skeleton, rule_for
 from ..plugin.foreign import family_of_graph

@@ -4,7 +4,8 @@ import time
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from ..hidden.phase import Tests, pag_by_refinement, pag_by_tests
+from ..hidden.phase import pag_by_refinement, pag_by_tests
+from ..hidden.testing import Tests
 from ..interrupts import interruptible
 from ..orient.phase import Colliders, orient_skeleton, rule_for
 from ..refine.phase import check_refinable, refine_graph

@@ -19,6 +19,7 @@ from ..errors import DataError, check_choice
 from ..io import exports
 from ..io.drawing import check_drawable
 from ..io.reading import read_file
+from ..results.any_graph import END_COLUMNS
 from ..studies.comparison import compare
 from ..studies.demo import demo
 from ..studies.methods import BUILT_IN, MethodSpec
@@ -36,11 +37,28 @@ def _demo(options: argparse.Namespace) -> None:
 def _discover(options: argparse.Namespace) -> None:
     _check_outputs(options, exports.TABLES + exports.GRAPHS)
     frame = _read(options)
-    names = [
-        name
-        for name in (frame.to_frame() if isinstance(frame, Correlation) else frame)
-        if name != options.groups
-    ]
+    looks = _checked_looks(options, frame)
+    settings: dict[str, Any] = (
+        _settings(options) | _test_options(options) | {"target": options.target or None}
+    )
+    settings |= {"skeleton": options.skeleton, "colliders": options.colliders}
+    settings |= {"refine": options.refine, "n_jobs": options.jobs, "show_progress": sys.stderr.isatty()}
+    result: Any
+    if options.bootstrap is None:
+        result = whole = discover(frame, options.alpha, options.test, **settings)
+    else:
+        result = bootstrap(frame, options.alpha, options.test, n_resamples=options.bootstrap, **settings)
+        whole = result.discovery
+    for path in options.output:
+        result.save(path)
+    if options.plot:
+        result.save(options.plot, **looks)
+    _report(options, result, whole)
+
+
+def _checked_looks(options: argparse.Namespace, data: pd.DataFrame | Correlation) -> dict[str, Any]:
+    """The keywords of the picture. What would fail after the search is refused now."""
+    names = [name for name in _names(data) if name != options.groups]
     looks = {
         "labels": dict(map(_label, options.labels)),
         "highlight": options.highlight,
@@ -58,21 +76,10 @@ def _discover(options: argparse.Namespace) -> None:
         check_drawable(len(names))
     if any(path.lower().endswith(".graphml") for path in options.output):
         exports.check_graphml_names(names)
-    settings: dict[str, Any] = (
-        _settings(options) | _test_options(options) | {"target": options.target or None}
-    )
-    settings |= {"skeleton": options.skeleton, "colliders": options.colliders}
-    settings |= {"refine": options.refine, "n_jobs": options.jobs, "show_progress": sys.stderr.isatty()}
-    result: Any
-    if options.bootstrap is None:
-        result = whole = discover(frame, options.alpha, options.test, **settings)
-    else:
-        result = bootstrap(frame, options.alpha, options.test, n_resamples=options.bootstrap, **settings)
-        whole = result.discovery
-    for path in options.output:
-        result.save(path)
-    if options.plot:
-        result.save(options.plot, **{look: value or None for look, value in looks.items()})
+    return {look: value or None for look, value in looks.items()}
+
+
+def _report(options: argparse.Namespace, result: Any, whole: Any) -> None:
     summary = re.sub(r" \(see \..*\)", "", whole.summary(most_edges=0))  # those are the names in Python
     print(summary.replace("hidden=True", "--hidden"))
     categorical = [f"{name} ({kind})" for name, kind in whole.types.items() if kind != "continuous"]
@@ -189,13 +196,14 @@ def _read(options: argparse.Namespace) -> pd.DataFrame | Correlation:
     )
 
 
+def _names(data: pd.DataFrame | Correlation) -> list[Any]:
+    return list(data.to_frame() if isinstance(data, Correlation) else data)
+
+
 def _has_header(path: str, data: pd.DataFrame | Correlation) -> bool:
-    """A table of edges has none if its first row names two variables."""
-    first_rows = read_file(path, header=False)
-    names = data.to_frame() if isinstance(data, Correlation) else data
-    return isinstance(first_rows, Correlation) or not set(map(str, first_rows.iloc[0, :2])) <= set(
-        map(str, names)
-    )
+    """A table of edges has none if its first row names a variable, unless that is in a usual header."""
+    first = tuple(map(str, _edge_table(path, header=False).iloc[0]))
+    return tuple(map(str.casefold, first)) in END_COLUMNS or set(first).isdisjoint(map(str, _names(data)))
 
 
 def _edge_table(path: str, header: bool | None) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,18 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from ..ci.base import Question
-from ..ci.problem import Problem
-from ..errors import DataError, check_alpha
+from ..ci.catalog import CATALOG
+from ..ci.problem import Problem, prepare
+from ..errors import DataError, check_alpha, without_warnings
 from ..graph.ancestral import Mag, collider_blanket
+from ..numerics.ranks import normal_scores
 from ..screening.relations import determines
+from ..table.intake import read_table
+from .columns import has_labels, sound_cells
 from .strength import Strengths
 
 MOST_CHECKED = 2000  # variables
-_MOST_STRENGTHS = 1000
+_MOST_STRENGTHS, _MOST_SECOND_OPINIONS, _MOST_FACTORS = 1000, 100, 8
 
 
 def check_checkable(n_variables: int, alpha: float) -> None:
@@ -44,6 +49,10 @@ def check_fit(
             for x, y, given in asked
         ]
     )
+    if problem.reason and problem.table.source is not None and problem.table.groups is None:
+        worst = np.argsort(log_p.astype(np.float32), kind="stable")[:_MOST_SECOND_OPINIONS]
+        for row in worst[log_p[worst] < math.log(alpha / max(len(log_p) - len(worst), 1))]:
+            log_p[row] = max(log_p[row], _log_p_with_products(problem, *questions[row]))
     order = np.argsort(log_p.astype(np.float32), kind="stable")
     questions, p_values = [questions[row] for row in order], np.exp(log_p[order])
     n_tested = int(np.count_nonzero(~np.isnan(p_values)))
@@ -87,3 +96,25 @@ def _log_p(problem: Problem, x: int, y: int, given: tuple[int, ...]) -> float:
         return math.nan
     outcome = problem.test(min(x, y), max(x, y), given)
     return outcome.log_p if outcome.df >= 0 else math.nan
+
+
+def _log_p_with_products(problem: Problem, x: int, y: int, given: tuple[int, ...]) -> float:
+    """The default test adds up the given columns' effects, so their interaction can pass for a missing edge.
+
+    Their products are functions of them, and giving those too asks the same question.
+    """
+    columns = problem.nodes.column_of[[x, y, *given]].tolist()
+    cells = [sound_cells(problem, column) for column in columns]
+    factors = [
+        normal_scores(own)
+        for column, own in zip(columns[2:], cells[2:], strict=True)
+        if not has_labels(problem, column)
+    ]
+    is_counted = problem.treatment.is_nominal[columns].all()  # a table of counts has every interaction
+    if is_counted or not 2 <= len(factors) <= _MOST_FACTORS:
+        return -math.inf
+    products = [first * second for first, second in combinations(factors, 2)]
+    types = [*problem.treatment.types[columns].tolist(), *["continuous"] * len(products)]
+    table = read_table(np.column_stack(cells + products), "types", types=types)
+    with without_warnings():
+        return prepare(table, CATALOG["additive"], {}).ask(0, 1, range(2, len(table))).log_p

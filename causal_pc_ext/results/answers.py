@@ -16,12 +16,12 @@ from ..graph.marks import CIRCLE
 from ..graph.members import refinements
 from ..graph.pag import is_visible
 from ..graph.pdag import arrows_of
-from ..hidden.phase import PagOrientation
+from ..hidden.core import PagOrientation
 from ..interrupts import interruptible
 from ..questions.effects import Effects, effect_ends, estimate_effects
 from ..questions.fit import check_checkable, check_fit
 from ..screening.nodes import NodeMap
-from .learned import LearnedGraph
+from .pictures import DrawnGraph
 from .record import Record
 
 
@@ -35,7 +35,7 @@ class _Unwritten(dict[str, Any]):
         return self.unlisted[key]
 
 
-class AnsweringGraph(LearnedGraph):
+class AnsweringGraph(DrawnGraph):
     @property
     @abstractmethod
     def _run(self) -> Record:

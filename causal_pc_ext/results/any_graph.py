@@ -12,7 +12,7 @@ from ..errors import DataError, listing
 from ..graph.marks import ARROW, CIRCLE, MARK_NAMES, NO_EDGE, TAIL, MarkedGraph, marks_of
 from ..plugin.graphs import is_causal_learns, read_graph
 
-_ENDS = (("source", "target"), ("cause", "effect"), ("from", "to"))
+END_COLUMNS = (("source", "target"), ("cause", "effect"), ("from", "to"))
 MARK_COLUMNS = ("source_mark", "target_mark")
 _MARK_OF = {name: mark for mark, name in MARK_NAMES.items()}
 
@@ -93,7 +93,9 @@ def _from_words(table: pd.DataFrame) -> np.ndarray:
 def _from_edge_table(table: pd.DataFrame) -> NamedMarks | None:
     """A row is an arrow, unless its `directed` is false or the reverse is listed too, or it has its marks."""
     by_spelling = {str(name).strip().casefold(): name for name in table.columns}
-    ends = next(([by_spelling[end] for end in pair] for pair in _ENDS if set(pair) <= set(by_spelling)), None)
+    ends = next(
+        ([by_spelling[end] for end in pair] for pair in END_COLUMNS if set(pair) <= set(by_spelling)), None
+    )
     if ends is None and table.shape[1] == 2 and not table.isin([0, 1]).all(axis=None):
         ends = list(table.columns)
     if ends is None:

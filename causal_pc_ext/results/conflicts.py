@@ -11,7 +11,8 @@ import numpy as np
 from ..graph.marks import ARROW, NO_EDGE
 from ..graph.meek import CLOSES_CYCLE, MAKES_COLLIDER
 from ..graph.triples import look_up
-from ..hidden.phase import AnyOrientation, no_evidence, pag_of_edges
+from ..hidden.core import AnyOrientation
+from ..hidden.phase import no_evidence, pag_of_edges
 from ..orient.guards import CYCLIC, OPPOSED, UNFAITHFUL, Orientation
 from ..orient.phase import orient_edges
 from ..orient.rules import clear_evidence, ends_in_cpdag

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..graph.marks import ARROW, MarkedGraph
 from ..graph.pdag import orient_unless_cyclic, pdag, true_pairs, undirected
+from ..hidden.core import AnyOrientation
 from ..hidden.phase import pag_by_frequency
 from ..orient.phase import orient_by_frequency
 from ..questions.strength import EdgeStrengths, Strength
@@ -56,10 +57,8 @@ def count_pairs(rows: np.ndarray, discovery: Discovery | Neighbourhood) -> tuple
 
 def _by_plurality(edges: np.ndarray, counts: Counts) -> Lines:
     """Each edge as it was most often, unless that closes a cycle with more frequent ones."""
-    graph, both_ways = (
-        pdag(undirected(len(counts.arrows), edges), edges),
-        np.hstack((edges, edges[:, ::-1])).reshape(-1, 2),
-    )
+    graph = pdag(undirected(len(counts.arrows), edges), edges)
+    both_ways = np.hstack((edges, edges[:, ::-1])).reshape(-1, 2)
     tail, head = both_ways.T
     arrows = both_ways[
         counts.arrows[tail, head] > np.maximum(counts.arrows[head, tail], counts.lines[tail, head])
@@ -95,15 +94,14 @@ class Consensus(AnsweringGraph):
         self._counts, present, run = counts, counts.found + counts.untestable, discovery._run
         edges = true_pairs(present > threshold * n_resamples)
         edges = edges[np.argsort(-present[edges[:, 0], edges[:, 1]], kind="stable")]
-        orient, heads = (
-            pag_by_frequency if discovery.hidden else orient_by_frequency,
-            counts.arrows + counts.two_headed,
-        )
-        orientation = (
-            _by_plurality(edges, counts)
-            if discovery.targets
-            else orient(edges, heads, present, nodes, run.plan.constraints)
-        )
+        orientation: AnyOrientation | Lines
+        if discovery.targets:
+            orientation = _by_plurality(edges, counts)
+        else:
+            orient = pag_by_frequency if discovery.hidden else orient_by_frequency
+            orientation = orient(
+                edges, counts.arrows + counts.two_headed, present, nodes, run.plan.constraints
+            )
         super().__init__(nodes, orientation, run.knowledge, discovery.targets)
 
     def at(self, threshold: float) -> "Consensus":

@@ -12,7 +12,9 @@ import pandas as pd
 from ..errors import DataError
 from ..graph.marks import ARROW, NO_EDGE
 from ..graph.pdag import true_pairs, undirected
-from ..hidden.phase import AnyOrientation, Tests, possibly_confounded
+from ..hidden.core import AnyOrientation
+from ..hidden.phase import possibly_confounded
+from ..hidden.testing import Tests
 from ..orient.guards import Orientation
 from ..plugin.graphs import CausalGraph
 from ..questions.strength import EdgeStrengths, Strength

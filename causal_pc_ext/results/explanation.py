@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..graph.marks import IN_PRINT, SYMBOLS
-from ..hidden.phase import AnyOrientation
+from ..hidden.core import AnyOrientation
 from ..orient.guards import Orientation
 from ..screening.nodes import NodeMap
 from ..search.skeleton import UNASKED

@@ -1,29 +1,24 @@
-"""What every learned graph can do: show, draw and export itself."""
+"""What every learned graph can do: list and export itself."""
 
-import os
 from abc import abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
-from ..errors import check_count
 from ..graph.extension import extension_order
 from ..graph.marks import ARROW, IN_PRINT, MARK_NAMES, NO_EDGE, SYMBOLS, TAIL, MarkedGraph
-from ..hidden.phase import AnyOrientation, PagOrientation
+from ..hidden.core import AnyOrientation, PagOrientation
 from ..io import exports
-from ..io.drawing import Scene, Stroke, check_drawable, draw
 from ..knowledge.knowledge import Knowledge
 from ..questions.strength import Strength
 from ..screening.nodes import NodeMap
 from .any_graph import MARK_COLUMNS, HasMarks, NamedMarks, named_marks
 
 EDGES_SHOWN = 20
-_MOST_IN_NOTEBOOK = 100  # variables, and edges
 CONFOUNDED = "possibly confounded"
 _PAG_KEY = "Key: → causes; ↔ a hidden cause of both; o a tail or an arrowhead. It assumes no selection bias."
 
@@ -40,8 +35,6 @@ class Lines(NamedTuple):
 
 class LearnedGraph(HasMarks):
     """Inside, everything is by node. Only what is handed out is in the caller's order."""
-
-    _MEASURE = "strength"  # what `_weight` is
 
     def __init__(
         self,
@@ -112,104 +105,6 @@ class LearnedGraph(HasMarks):
 
     def to_graphml(self) -> str:
         return exports.graphml(self.to_networkx())
-
-    def save(self, path: str | os.PathLike[str], **looks: Any) -> None:
-        """Write the edge table (.csv, .tsv), the graph (.dot, .gv, .graphml, .dagitty) or a picture (.png, .svg, .pdf).
-
-        A picture takes the keywords of `plot`.
-        """
-        exports.save(self, path, **looks)
-
-    def plot(
-        self,
-        ax: Any = None,
-        confidence: pd.DataFrame | None = None,
-        *,
-        labels: Mapping[Hashable, str] | None = None,
-        highlight: Any = None,
-        around: Any = None,
-        steps: int = 1,
-    ) -> Any:
-        """Draw the graph, with causes above effects and each tier in a row, and return the matplotlib Axes.
-
-        A line is wider for a stronger edge or, after `bootstrap`, for a more frequent one. A negative edge is dashed.
-
-        Parameters
-        ----------
-        confidence : DataFrame, optional
-            Widths from 0 to 1, such as `self.confidence`.
-        labels : dict, optional
-            The text to show for some variables.
-        highlight : name or list of names, optional
-            By default, the targets, or the variables in `around`.
-        around : name or list of names, optional
-            Draw only these, and what lies within so many `steps` of them.
-        """
-        check_count("steps", steps)
-        around = self.targets or None if around is None else around
-        shown = (
-            list(range(len(self._nodes))) if around is None else self._near(self._nodes.some(around), steps)
-        )
-        check_drawable(len(shown))
-        texts = {self._nodes.node(name): text for name, text in dict(labels or {}).items()}
-        chosen = around if highlight is None else highlight
-        number_of, tiers = {node: number for number, node in enumerate(shown)}, self._tiers[shown]
-        pairs = [(x, y) for x, y in self._graph.edges.tolist() if x in number_of and y in number_of]
-        scene = Scene(
-            texts=[str(texts.get(node, self._nodes.names[node])) for node in shown],
-            highlighted=[]
-            if chosen is None
-            else [number_of[node] for node in self._nodes.some(chosen) if node in number_of],
-            tiers=[np.flatnonzero(tiers == tier).tolist() for tier in np.unique(tiers[tiers >= 0])],
-            strokes=[self._stroke(x, y, number_of, confidence) for x, y in pairs],
-            measure=self._MEASURE if confidence is None else "confidence",
-        )
-        return draw(scene, ax)
-
-    def _repr_svg_(self) -> str | None:
-        """A notebook shows the picture, unless that would be a tangle."""
-        if len(self._pairs) > _MOST_IN_NOTEBOOK or (len(self.names) > _MOST_IN_NOTEBOOK and not self.targets):
-            return None
-        return exports.picture(self.plot(Figure()).figure, ".svg").decode()
-
-    def _near(self, nodes: list[int], steps: int) -> list[int]:
-        edges, near = self._graph.edges, np.unique(nodes)
-        for _ in range(min(steps, len(self._nodes))):
-            near = np.union1d(near, edges[np.isin(edges, near).any(axis=1)])
-        return near.tolist()
-
-    def _stroke(self, x: int, y: int, number_of: dict[int, int], confidence: pd.DataFrame | None) -> Stroke:
-        is_turned = self._tiers[x] > self._tiers[y] or (
-            not self._tiers[x] < self._tiers[y] and self._place[x] > self._place[y]
-        )
-        x, y = (y, x) if is_turned else (x, y)
-        strength, signed = self._strength(x, y)
-        weight = (
-            self._weight(x, y)
-            if confidence is None
-            else confidence.at[self._nodes.names[x], self._nodes.names[y]]
-        )
-        kind = (
-            "untestable"
-            if self._untestable[x, y]
-            else "no sign"
-            if not signed
-            else "negative"
-            if strength < 0
-            else "positive"
-        )
-        marks = int(self._marks[x, y]), int(self._marks[y, x])
-        return Stroke(
-            number_of[x],
-            number_of[y],
-            marks,
-            float(np.clip(np.nan_to_num(weight, nan=0.1), 0, 1)),
-            kind,
-            self._confounded[x, y],
-        )
-
-    def _weight(self, x: int, y: int) -> float:
-        return abs(self._strength(x, y).value)
 
     def _strength_columns(self, pairs: list[tuple[int, int]]) -> pd.DataFrame:
         strengths = pd.DataFrame([self._strength(x, y) for x, y in pairs], columns=["strength", "signed"])

@@ -83,8 +83,11 @@ def test_a_notebook_shows_a_vector_picture_and_an_empty_graph_draws():
     picture = cpx.discover(sample("chain"))._repr_svg_()
     assert "<svg" in picture
     assert "<image" not in picture
+    page = cpx.discover(sample("chain"), node_names=["a", "<b>", "c"], target="<b>")._repr_html_()
+    assert "at &lt;b&gt;" in page
+    assert "<svg" in page
+    assert "<b>" not in page
     assert len(cpx.discover(sample("chain")[["a"]]).plot(Figure()).patches) == 1
-    assert "<svg" in cpx.discover(sample("chain"), target="a")._repr_svg_()
 
 
 def test_a_script_is_drawn_in_whichever_installed_font_has_it(tmp_path, monkeypatch):

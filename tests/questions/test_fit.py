@@ -113,3 +113,17 @@ def test_two_rows_with_rare_levels_make_no_strength():
     frame = pd.DataFrame(np.random.default_rng(0).choice(list("abc"), (600, 2)), columns=["x", "y"])
     frame.iloc[:2] = "z"
     assert cpx.discover(frame, knowledge=cpx.Knowledge(required=[("x", "y")])).edges.strength[0] < 0.2
+
+
+def test_a_complete_graph_implies_nothing():
+    table = cpx.check([("a", "b"), ("b", "c"), ("a", "c")], sample("chain"))
+    assert table.empty
+    assert not table.violated.any()
+
+
+def test_an_interaction_is_no_missing_edge():
+    a, b, *errors = np.random.default_rng(0).standard_normal((4, 1000))
+    frame = pd.DataFrame({"a": a, "b": b, "x": a + a * b + errors[0], "y": b + a * b + errors[1]})
+    arrows = list(itertools.product("ab", "xy"))
+    assert not cpx.check(arrows, frame).violated.any()
+    assert cpx.check(arrows, frame.assign(y=frame.y + 0.3 * frame.x)).violated.any()
