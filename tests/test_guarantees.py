@@ -3,6 +3,7 @@
 import itertools
 import warnings
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -101,6 +102,15 @@ def test_graphs_are_valid_when_the_test_answers_at_random(seed, skeleton):
     data, erratic = noise(8, rng), lambda x, y, given: rng.random() ** 4
     assert is_cpdag(marks(cpx.discover(data, 0.6, erratic, skeleton=skeleton)))
     assert is_acyclic(marks(cpx.discover(data, 0.6, erratic, skeleton=skeleton, colliders="sepset")))
+
+
+@given(seeds)
+def test_the_oracle_is_d_separation(seed):
+    rng = np.random.default_rng(seed)
+    dag = random_dag(8, 0.3, rng)
+    for size in range(7):
+        x, y, *members = rng.permutation(8)[: size + 2].tolist()
+        assert oracle(dag)(x, y, members) == nx.is_d_separator(nx.DiGraph(dag), x, y, set(members))
 
 
 @given(seeds, st.integers(2, 9), st.floats(0.1, 0.6), skeletons, rules)

@@ -6,6 +6,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 from hypothesis import reject
+from truth import oracle
 
 import causal_pc_ext as cpx
 
@@ -77,9 +78,7 @@ def is_pag(result):
 
 
 def oracle_of(dag, observed):
-    return lambda x, y, given: float(
-        nx.is_d_separator(dag, observed[x], observed[y], {observed[z] for z in given})
-    )
+    return oracle(nx.to_numpy_array(dag, [*observed, *(node for node in dag if node not in observed)]))
 
 
 def by_oracle(dag, observed, seed=0, **options):

@@ -15,7 +15,7 @@ from ..graph.pag import is_pag, mag_within
 from ..interrupts import interruptible
 from ..questions.fit import check_checkable, check_fit
 from ..results.answers import AnsweringGraph
-from ..results.any_graph import read_marks
+from ..results.any_graph import named_marks, read_marks
 from ..table.frames import as_pandas
 from .options import Options
 
@@ -62,7 +62,7 @@ def check(
     for option in options.keys() - _OPTIONS - checked.test_options.keys():
         raise ValueError(f"check searches for no graph, so it takes no {option}. Leave it out.")
     if isinstance(graph, AnsweringGraph):
-        graph._check_whole("check")
+        graph = named_marks(graph._member().marked().renumbered(graph._nodes.column_of).marks(), graph.names)
     if isinstance(graph, list) and all(isinstance(pair, tuple) and len(pair) == 2 for pair in graph):
         graph = pd.DataFrame(graph, columns=["cause", "effect"])
     names, marks, _ = read_marks(graph)

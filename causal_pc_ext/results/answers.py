@@ -71,13 +71,10 @@ class AnsweringGraph(DrawnGraph):
     @interruptible
     def check(self, alpha: float = 0.01, *, show_progress: bool = True) -> pd.DataFrame:
         """The independences that the graph implies, tested on its table, the worst first. See `cpx.check`."""
-        self._check_whole("check")
         check_checkable(len(self.names), alpha)
-        if isinstance(self._orientation, PagOrientation):
-            mag = self._orientation.mag
-        else:
-            mag = Mag.of_arrows(self._orientation.arcs & (self._place[:, None] < self._place))
-        return check_fit(self._run.problem, mag, alpha, self._run.skeleton.repairs.imputed, show_progress)
+        return check_fit(
+            self._run.problem, self._member(), alpha, self._run.skeleton.repairs.imputed, show_progress
+        )
 
     def dags(self) -> Iterator[nx.DiGraph]:
         """Each DAG that the graph stands for, one at a time. Their number can be astronomical."""
@@ -105,6 +102,13 @@ class AnsweringGraph(DrawnGraph):
             _add_hidden_causes(dag, self._orientation, self._nodes)
         dag.graph = _Unwritten(arbitrary=[(a, b) for a, b, free in dag.edges(data="arbitrary") if free])
         return dag
+
+    def _member(self) -> Mag:
+        """One graph of the class. All imply the same independences."""
+        self._check_whole("check")
+        if isinstance(self._orientation, PagOrientation):
+            return self._orientation.mag
+        return Mag.of_arrows(self._orientation.arcs & (self._place[:, None] < self._place))
 
     def _named_dag(self, arcs: np.ndarray) -> nx.DiGraph:
         dag, names = nx.empty_graph(self.names, nx.DiGraph), self._nodes.names
