@@ -1,6 +1,6 @@
 """Draw a graph with matplotlib. Data coordinates are points, at the picture's natural size."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import matplotlib.pyplot as plt
@@ -51,7 +51,7 @@ class Scene(NamedTuple):
     highlighted: Collection[int]
     tiers: Sequence[list[int]]
     strokes: Sequence[Stroke]
-    measure: str  # what the widths show
+    widths: Mapping[str, float]  # for the key: texts and their weights
 
 
 def draw(scene: Scene, canvas: Any) -> Any:
@@ -107,7 +107,7 @@ def _key(scene: Scene, width: float) -> list[tuple[float, float, Stroke, Label]]
     )
     samples = {kind: plain._replace(kind=kind) for kind in _STYLES if kind in kinds and kinds != {"no sign"}}
     if scene.strokes:
-        samples |= {f"{scene.measure} 0.2": plain._replace(weight=0.2), "0.8": plain._replace(weight=0.8)}
+        samples |= {text: plain._replace(weight=weight) for text, weight in scene.widths.items()}
     if any(stroke.is_confounded for stroke in scene.strokes):
         samples["possibly confounded"] = plain._replace(is_confounded=True)
     marks = {stroke.marks for stroke in scene.strokes}
@@ -119,7 +119,7 @@ def _key(scene: Scene, width: float) -> list[tuple[float, float, Stroke, Label]]
     for text, sample in samples.items():
         label = label_of(text.replace(" ", "\N{NO-BREAK SPACE}"), is_bold=False)
         length = _SAMPLE + 4 + _KEY_SIZE * label.width
-        if x and (x + length > width or text.startswith(scene.measure)):
+        if x and (x + length > width or text == next(iter(scene.widths))):
             x, y = 0.0, y + _KEY_ROW
         entries.append((x, y, sample, label))
         x += length + 12

@@ -12,8 +12,6 @@ from ..screening.missingness import gaps_follow
 from ..table.table import CATEGORICAL
 from .columns import indicators
 
-_OF_MANY, _OF_FEW = 1e-4, 0.01  # the p-values at which gaps follow any column, or one of the model's
-
 
 def covariates(problem: Problem, cells: Mapping[int, np.ndarray], n_rows: int) -> np.ndarray:
     """An orthogonal basis of a constant and of these columns' terms, which may repeat one another."""
@@ -48,17 +46,11 @@ def _spline(scores: np.ndarray) -> np.ndarray:
 def gap_weights(problem: Problem, outcome: int, predictors: list[int], complete: np.ndarray) -> np.ndarray:
     """For all rows. Where gaps follow a column that is no predictor, a complete row stands for others like it."""
     table, used = problem.table, [outcome, *predictors]
-    if not table.missing[used].any():
-        return np.ones(table.n_rows)
-    followed = set()
-    for columns, chance in (
-        (np.union1d(used, np.flatnonzero(table.missing == 0)), _OF_MANY),
-        (np.array(used), _OF_FEW),
-    ):
-        follows = gaps_follow(table.select(columns), chance)
-        followed |= {
-            int(columns[other]) for gappy in follows if columns[gappy] in used for other in follows[gappy]
-        }
+    columns = np.union1d(used, np.flatnonzero(table.missing == 0))
+    follows = gaps_follow(table.select(columns)) if table.missing[used].any() else {}
+    followed = {
+        int(columns[other]) for gappy, others in follows.items() if columns[gappy] in used for other in others
+    }
     drivers = sorted(column for column in followed if not table.missing[column])
     if set(drivers) <= set(predictors):
         return np.ones(table.n_rows)

@@ -79,7 +79,7 @@ class Consensus(AnsweringGraph):
         An edge is in the graph if it appeared in more than this share of the resamples.
     """
 
-    _MEASURE = "frequency"
+    _SHARE = "frequency"
 
     def __init__(
         self,
@@ -135,9 +135,6 @@ class Consensus(AnsweringGraph):
     @property
     def _run(self) -> Record:
         return self.discovery._run
-
-    def _weight(self, x: int, y: int) -> float:
-        return float(self._counts.found[x, y] / self.n_resamples)
 
     @cached_property
     def _strengths(self) -> EdgeStrengths:

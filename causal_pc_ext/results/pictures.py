@@ -20,7 +20,7 @@ _UNKNOWN_WEIGHT = 0.1
 
 
 class DrawnGraph(LearnedGraph):
-    _MEASURE = "strength"  # what `_weight` is
+    _SHARE: str | None = None  # what its `confidence` is, if that gives the widths
 
     def save(self, path: str | os.PathLike[str], **looks: Any) -> None:
         """Write the edge table (.csv, .tsv), the graph (.dot, .gv, .graphml, .dagitty) or a picture (.png, .svg, .pdf).
@@ -66,12 +66,19 @@ class DrawnGraph(LearnedGraph):
         pairs = [
             self._downwards(x, y) for x, y in self._graph.edges.tolist() if x in number_of and y in number_of
         ]
+        measure = self._SHARE if confidence is None else "confidence"
+        shares = self.confidence if measure and confidence is None else confidence
+        key = (
+            {f"{measure} 0.6": _weight_of(0.6), "1": _weight_of(1)}
+            if measure
+            else {"strength 0.2": 0.2, "0.8": 0.8}
+        )
         scene = Scene(
             texts=[str(texts.get(node, self._nodes.names[node])) for node in shown],
             highlighted=[number_of[node] for node in highlighted if node in number_of],
             tiers=[np.flatnonzero(tiers == tier).tolist() for tier in np.unique(tiers[tiers >= 0])],
-            strokes=[Stroke(number_of[x], number_of[y], *self._looks(x, y, confidence)) for x, y in pairs],
-            measure=self._MEASURE if confidence is None else "confidence",
+            strokes=[Stroke(number_of[x], number_of[y], *self._looks(x, y, shares)) for x, y in pairs],
+            widths=key,
         )
         return draw(scene, ax)
 
@@ -102,12 +109,10 @@ class DrawnGraph(LearnedGraph):
         order = self._tiers if abs(self._tiers[x] - self._tiers[y]) > 0 else self._place
         return (x, y) if order[x] < order[y] else (y, x)
 
-    def _looks(
-        self, x: int, y: int, confidence: pd.DataFrame | None
-    ) -> tuple[tuple[int, int], float, str, bool]:
+    def _looks(self, x: int, y: int, shares: pd.DataFrame | None) -> tuple[tuple[int, int], float, str, bool]:
         (strength, signed), names = self._strength(x, y), self._nodes.names
         kind = ("negative" if strength < 0 else "positive") if signed else "no sign"
-        weight = self._weight(x, y) if confidence is None else confidence.at[names[x], names[y]]
+        weight = abs(strength) if shares is None else _weight_of(shares.at[names[x], names[y]])
         return (
             (int(self._marks[x, y]), int(self._marks[y, x])),
             float(np.clip(np.nan_to_num(weight, nan=_UNKNOWN_WEIGHT), 0, 1)),
@@ -115,5 +120,7 @@ class DrawnGraph(LearnedGraph):
             self._confounded[x, y],
         )
 
-    def _weight(self, x: int, y: int) -> float:
-        return abs(self._strength(x, y).value)
+
+def _weight_of(share: float) -> float:
+    """The edges of a graph have large shares, which this spreads out."""
+    return 0.65 * share**3

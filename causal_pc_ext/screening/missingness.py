@@ -12,7 +12,7 @@ _CHANCE = 1e-4  # a p-value
 _ENOUGH_ROWS = 10_000
 
 
-def gaps_follow(table: Table, chance: float = _CHANCE) -> dict[int, dict[int, float]]:
+def gaps_follow(table: Table) -> dict[int, dict[int, float]]:
     """For each column whose gaps are related to others: the share of them that each explains, the largest first."""
     rows = slice(None, None, -(-table.n_rows // _ENOUGH_ROWS))
     cells = np.array(table.numbers(rows).T, dtype=float, order="C")
@@ -30,7 +30,7 @@ def gaps_follow(table: Table, chance: float = _CHANCE) -> dict[int, dict[int, fl
         # Columns that are missing together say nothing of each other's values.
         shares[:, column] -= (indicators @ observed[column]) ** 2 / max(n_cells[column], 1) / n_rows
     shares[np.arange(len(gappy)), gappy] = 0.0
-    related = n_rows * shares > special.chdtri(np.where(table.levels > 0, table.levels - 1, 2), chance)
+    related = n_rows * shares > special.chdtri(np.where(table.levels > 0, table.levels - 1, 2), _CHANCE)
     return {
         int(column): {int(other): float(own[other]) for other in np.argsort(-own) if is_related[other]}
         for column, own, is_related in zip(gappy, shares, related, strict=True)

@@ -186,7 +186,6 @@ def test_refusals():
 
 
 def test_a_target_has_about_the_errors_of_the_whole_graph():
-    """Chance neighbours are many in a wide table, and each step must remember which of them it has removed."""
     truth = cpx.simulate(1500, 300, 2, standardise=True)
     targets, whole = truth.data.columns[:25], cpx.discover(truth.data, 0.01, "pearson")
     true_pairs, n_false = (
@@ -205,3 +204,28 @@ def test_in_a_small_table_a_target_has_the_edges_of_the_whole_graph():
         whole = cpx.discover(frame)
         for target in frame:
             assert at_targets(cpx.discover(frame, target=target), [target]) == at_targets(whole, [target])
+
+
+def test_a_pair_stays_separated_once_the_column_that_did_it_is_no_neighbour(small_batches):
+    """X4 and X2 separate X1 from X3. X9 comes in a later batch, and takes X4 from both."""
+    separator = {(0, 2): {1, 3}, (0, 3): {8}, (2, 3): {1}, (0, 1): {-1}, (1, 2): {-1}, (0, 8): {-1}}
+
+    def test(x, y, given):
+        return float(separator.get((min(x, y), max(x, y)), set()) <= set(given))
+
+    result = cpx.discover(noise(14, np.random.default_rng(0)), 0.01, test, target=["X1", "X2"])
+    assert edge_set(result) == pairs("X1 X2", "X2 X3", "X1 X9")
+
+
+def test_a_neighbours_other_parent_directs_an_edge_without_a_search_around_it():
+    dag, asked = np.zeros((12, 12), dtype=bool), set()
+    dag[[0, 2], 1] = dag[3, 2] = True
+    separated = oracle(dag)
+
+    def test(x, y, given):
+        asked.add(min(x, y))
+        return separated(x, y, given)
+
+    result = cpx.discover(noise(12, np.random.default_rng(0)), 0.01, test, target="X1")
+    assert at_targets(result, ["X1"]) == {("X1", "X2")}
+    assert asked == {0, 1}
