@@ -90,7 +90,9 @@ def _report(options: argparse.Namespace, result: Any, whole: Any) -> None:
     print(f"\n{_as_text(result.edges)}")
     for x, y in options.effect:
         effects = result.effect(x, y)
-        print(f"\nThe effect of {x} on {y}:\n{_as_text(effects)}\n{effects.meaning}")
+        print(
+            f"\nThe effect of {x} on {y}:\n{_as_text(effects)}\n{effects.meaning.replace('hidden=True', '--hidden')}"
+        )
     if options.check:
         print(f"\n{_verdict(result.check(options.alpha, show_progress=sys.stderr.isatty()))}")
 

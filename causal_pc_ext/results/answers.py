@@ -66,7 +66,12 @@ class AnsweringGraph(DrawnGraph):
             possibilities = [possibility_in_pag(orientation.pag, orientation.mag, *ends)]
         else:
             possibilities = possibilities_in_class(self._class("effect"), *ends)
-        return estimate_effects(self._run.problem, x, y, possibilities, coverage)
+        effects = estimate_effects(self._run.problem, x, y, possibilities, coverage)
+        if self._confounded[list(ends)].any():
+            effects.meaning += (
+                f"\nAn edge at {x} or {y} is possibly confounded. See whether hidden=True agrees."
+            )
+        return effects
 
     @interruptible
     def check(self, alpha: float = 0.01, *, show_progress: bool = True) -> pd.DataFrame:

@@ -17,6 +17,7 @@ from .learned import LearnedGraph
 
 _MOST_IN_NOTEBOOK = 100  # variables, and edges
 _UNKNOWN_WEIGHT = 0.1
+_LONGEST_ROW = 20
 
 
 class DrawnGraph(LearnedGraph):
@@ -62,7 +63,7 @@ class DrawnGraph(LearnedGraph):
         check_drawable(len(shown))
         texts = {self._nodes.node(name): text for name, text in dict(labels or {}).items()}
         highlighted = centres if highlight is None else self._nodes.some(highlight)
-        number_of, tiers = {node: number for number, node in enumerate(shown)}, self._tiers[shown]
+        number_of = {node: number for number, node in enumerate(shown)}
         pairs = [
             self._downwards(x, y) for x, y in self._graph.edges.tolist() if x in number_of and y in number_of
         ]
@@ -76,7 +77,7 @@ class DrawnGraph(LearnedGraph):
         scene = Scene(
             texts=[str(texts.get(node, self._nodes.names[node])) for node in shown],
             highlighted=[number_of[node] for node in highlighted if node in number_of],
-            tiers=[np.flatnonzero(tiers == tier).tolist() for tier in np.unique(tiers[tiers >= 0])],
+            tiers=self._rows(shown),
             strokes=[Stroke(number_of[x], number_of[y], *self._looks(x, y, shares)) for x, y in pairs],
             widths=key,
         )
@@ -103,6 +104,14 @@ class DrawnGraph(LearnedGraph):
         for _ in range(min(steps, len(self._nodes))):
             near = np.union1d(near, edges[np.isin(edges, near).any(axis=1)])
         return near.tolist()
+
+    def _rows(self, shown: list[int]) -> list[list[int]]:
+        """As places among the shown nodes. A tier that is too long for one row gets several, with its causes first."""
+        tiers, order = self._tiers[shown], np.argsort(self._place[shown])
+        members = (order[tiers[order] == tier] for tier in np.unique(tiers[tiers >= 0]))
+        return [
+            row.tolist() for each in members for row in np.array_split(each, -(-len(each) // _LONGEST_ROW))
+        ]
 
     def _downwards(self, x: int, y: int) -> tuple[int, int]:
         """By their tiers if those differ, and otherwise as in a DAG of the class."""

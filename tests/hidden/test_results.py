@@ -192,6 +192,7 @@ def test_pc_flags_an_edge_that_is_claimed_from_both_ends(options):
     assert {flagged.source, flagged.target} == {"x", "y"}
     assert "(possibly confounded)" in str(result)
     assert "hidden=True" in str(result.explain("x", "y"))
+    assert "possibly confounded" in str(result.effect("y", "x"))
     assert "purple" in result.to_dot()
     assert len(drawn(result.plot(Figure()), "edge halo")) == 1
 

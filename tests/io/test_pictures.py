@@ -101,3 +101,10 @@ def test_a_script_is_drawn_in_whichever_installed_font_has_it(tmp_path, monkeypa
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "Glyph")
         cpx.discover(sample("chain"), node_names=["血", "b", "c"]).save(tmp_path / "graph.png")
+
+
+def test_a_long_tier_gets_several_rows():
+    frame = cpx.simulate(46, 200, 1).data
+    at = centres(cpx.discover(frame, knowledge=cpx.Knowledge([["X1"], list(frame)[1:]])).plot(Figure()))
+    assert len({at[name][1] for name in frame}) == 4
+    assert at["X1"][1] == max(at[name][1] for name in frame)
