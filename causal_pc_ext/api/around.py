@@ -16,7 +16,7 @@ from ..ci.additive.sieve import Sieve
 from ..ci.problem import Problem
 from ..errors import DataError, unknown
 from ..graph.members import undirected_parts
-from ..knowledge.knowledge import Knowledge
+from ..knowledge.knowledge import Known
 from ..orient.phase import orient_skeleton, rule_for
 from ..results.discovery import Discovery
 from ..results.neighbourhood import Neighbourhood
@@ -115,7 +115,7 @@ class _Separations:
 class _Search:
     """Everything here is by column of the whole table."""
 
-    def __init__(self, table: Table, knowledge: Knowledge | None, options: Options) -> None:
+    def __init__(self, table: Table, knowledge: Known | None, options: Options) -> None:
         self._table, self._knowledge, self._options = table, knowledge, options
         self.focus = self.kept = np.empty(0, dtype=np.int64)
         self.n_tests, self._separations, family = 0, _Separations(), options.family
@@ -147,8 +147,7 @@ class _Search:
         if self._sieve is not None:
             p_values[:] = self._sieve.p_values(due)
             if self._knowledge is not None:
-                names = [table.names[column] for column in due]
-                p_values[self._knowledge.required_beside(names, table.names)] = 0.0
+                p_values[self._knowledge.required_beside(due)] = 0.0
         others = np.setdiff1d(np.flatnonzero(p_values <= self._options.alpha), self.kept).tolist()
         others.sort(key=lambda column: (p_values[column], preference(table, column)))
         return np.array(others, dtype=np.int64)

@@ -119,10 +119,7 @@ def _as_mag(marks: np.ndarray, n_observed: int) -> Mag:
         is_valid = is_pag(marks, has_knowledge=True)
     else:
         one_headed = np.where((marks == ARROW) & (marks.T == ARROW), NO_EDGE, marks)
-        is_valid = validity(one_headed, as_pag=False, has_knowledge=True)["valid"]
+        is_valid = validity(one_headed)["valid"]
     if not is_valid:
         raise DataError("No DAG has the graph's colliders and no others. Direct its undirected edges.")
-    pairs, dag = np.array(mag.two_headed(), dtype=int).reshape(-1, 2), mag.marked().arcs()
-    dag = np.pad(dag, (0, len(pairs)))
-    dag[len(marks) + np.arange(len(pairs))[:, None], pairs] = True
-    return mag_of(dag, np.arange(n_observed))
+    return mag_of(mag.with_hidden_causes(), np.arange(n_observed))

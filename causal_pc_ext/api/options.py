@@ -13,7 +13,7 @@ from ..ci.family import Family
 from ..ci.problem import Problem, prepare, read_for
 from ..errors import check_alpha, check_choice, check_count
 from ..io.reading import DROPPED
-from ..knowledge.knowledge import Knowledge
+from ..knowledge.knowledge import Knowledge, Known
 from ..orient.phase import Colliders
 from ..orient.rules import RULES
 from ..plugin.foreign import resolve_test
@@ -39,7 +39,7 @@ class Options:
     refine: bool = False
     hidden: bool = False
     target: Any = None
-    knowledge: AnyKnowledge = None
+    knowledge: AnyKnowledge | Known = None
     max_k: int | None = None
     node_names: Sequence[Hashable] | None = None
     types: Types = None
@@ -102,17 +102,15 @@ class Options:
             )
         return problem
 
-    def known(self, names: Sequence[Hashable], data: Any = None) -> Knowledge | None:
+    def known(self, names: Sequence[Hashable], data: Any = None) -> Known | None:
         """Checked against a table's names. Knowledge about a column that was dropped from the `data` is expected."""
-        if self.knowledge is None:
-            return None
+        if self.knowledge is None or isinstance(self.knowledge, Known):
+            return self.knowledge
         dropped = list(data.attrs.get(DROPPED, ())) if isinstance(data, pd.DataFrame) else []
         dropped += [self.groups] if isinstance(self.groups, str) else []
-        knowledge = as_knowledge(self.knowledge, names)
-        knowledge.check_names(names, dropped)
-        return knowledge
+        return as_knowledge(self.knowledge, names).about(names, dropped)
 
-    def plan(self, problem: Problem, knowledge: Knowledge | None) -> Plan:
+    def plan(self, problem: Problem, knowledge: Known | None) -> Plan:
         among_nodes = None if knowledge is None else knowledge.among(problem.nodes.names)
         return make_plan(problem, among_nodes, self.skeleton, self.alpha, self.max_k, self.hidden)
 

@@ -81,12 +81,11 @@ def bootstrap(
         checked,
         node_names=table.names if table.named else None,
         groups=table.groups,
-        knowledge=None if run.knowledge is None else run.knowledge.about(table.names),
+        knowledge=run.knowledge,
         show_progress=False,
     )
-    if (
-        whole.targets
-    ):  # the test and the order of codes were chosen on a part of the table, and so are chosen afresh
+    if whole.targets:
+        # The test and the order of codes were chosen on a part of the table, and so are chosen afresh.
         types = [
             None if is_open else kind for kind, is_open in zip(table.types, table.maybe_ordered, strict=True)
         ]

@@ -71,7 +71,7 @@ def possibility_in_pag(pag: Draft, mag: Mag, x: int, y: int) -> Possibility:
         return Possibility(NOT_IDENTIFIED, 1.0)
     affected = {node for layer in nx.bfs_layers(steps, on_paths) for node in layer}
     members = (nx.ancestors(steps, x) | nx.ancestors(steps, y)) - affected - {x}
-    dag = _with_hidden_nodes(mag)
+    dag = _digraph(mag.with_hidden_causes())
     if not nx.is_d_separator(nx.restricted_view(dag, [], [(x, first) for first in firsts]), x, y, members):
         return Possibility(NOT_IDENTIFIED, 1.0)
     for member in sorted(members):  # one that says nothing more of y only costs precision
@@ -84,12 +84,3 @@ def _digraph(arcs: np.ndarray) -> nx.DiGraph:
     graph = nx.empty_graph(len(arcs), nx.DiGraph)
     graph.add_edges_from(np.argwhere(arcs).tolist())
     return graph
-
-
-def _with_hidden_nodes(mag: Mag) -> nx.DiGraph:
-    dag = nx.empty_graph(len(mag.parents), nx.DiGraph)
-    dag.add_edges_from((parent, node) for node, parents in enumerate(mag.parents) for parent in parents)
-    dag.add_edges_from(
-        (-number, end) for number, pair in enumerate(mag.two_headed(), start=1) for end in pair
-    )
-    return dag

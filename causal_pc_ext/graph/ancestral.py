@@ -63,6 +63,13 @@ class Mag(NamedTuple):
                 bits[node] |= bits[parent]
         return bits
 
+    def with_hidden_causes(self) -> np.ndarray:
+        """The arcs of a DAG that has a further node in place of each edge with two heads."""
+        pairs = np.array(self.two_headed(), dtype=np.int64).reshape(-1, 2)
+        dag = np.pad(self.marked().arcs(), (0, len(pairs)))
+        dag[len(self.parents) + np.arange(len(pairs))[:, None], pairs] = True
+        return dag
+
     def marked(self) -> MarkedGraph:
         arrows = [(tail, head) for head, parents in enumerate(self.parents) for tail in sorted(parents)]
         edges = np.array(arrows + self.two_headed(), dtype=np.int64).reshape(-1, 2)

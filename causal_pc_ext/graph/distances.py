@@ -27,7 +27,7 @@ def n_differing(first: np.ndarray, second: np.ndarray) -> int:
     return int(np.count_nonzero(differ | differ.T)) // 2
 
 
-def validity(marks: np.ndarray, as_pag: bool, has_knowledge: bool) -> dict[str, bool]:
+def validity(marks: np.ndarray, as_pag: bool = False, has_knowledge: bool = False) -> dict[str, bool]:
     """`acyclic`: no directed cycle. `valid`: it is a PAG, or has no two-headed edge and just some DAG's colliders."""
     arcs = np.ascontiguousarray(marks == TAIL)
     acyclic = is_dag(arcs & ~arcs.T)

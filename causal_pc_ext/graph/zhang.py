@@ -18,9 +18,8 @@ KNOWLEDGE, COLLIDER = -1, 0  # the other reasons are the rules' numbers
 
 # From rows (start, before, middle, end) of discriminating paths: 1 if the middle is a collider, -1 if not, or 0.
 Discriminate = Callable[[np.ndarray], np.ndarray]
-Unsure = Collection[
-    tuple[int, int, int]
-]  # the unshielded triples (x, y, middle) that may be colliders or not
+# The unshielded triples (x, y, middle) that may be colliders or not.
+Unsure = Collection[tuple[int, int, int]]
 
 
 class Reason(NamedTuple):
@@ -33,9 +32,8 @@ class Draft:
 
     def __init__(self, n_nodes: int, edges: np.ndarray) -> None:
         self.edges = edges
-        self.at: list[dict[int, int]] = [
-            {} for _ in range(n_nodes)
-        ]  # [a][b]: the mark at a, on its edge with b
+        # [a][b]: the mark at a, on its edge with b
+        self.at: list[dict[int, int]] = [{} for _ in range(n_nodes)]
         self.into: list[list[int]] = [[] for _ in range(n_nodes)]  # the neighbours whose edge has a head here
         self.reasons: dict[tuple[int, int], Reason] = {}
         self.touched: set[int] = set()  # the nodes at whose edges a rule may newly apply

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -70,49 +70,21 @@ class Knowledge:
         """Read a Tetrad knowledge file. `names` are the variables that its wildcards can match."""
         return cls(*read_tetrad(Path(path), [str(name) for name in names]))
 
-    def constraints(self, names: Sequence[Hashable], dropped: Collection[Hashable] = ()) -> Constraints:
-        """The knowledge as matrices over a table's variables. What it says of others is left out."""
-        self.check_names(names, dropped)
-        return self.among(names)
-
-    def check_names(self, names: Sequence[Hashable], dropped: Collection[Hashable] = ()) -> None:
-        """Against all of a table's."""
+    def about(self, names: Sequence[Hashable], dropped: Collection[Hashable] = ()) -> "Known":
+        """Checked against all of a table's variables. What it says of others is left out."""
         self._check_consistent()
         mentioned, present = self._mentioned(), list(map(_text, names))
         _check_absent(sorted(set(mentioned) - set(present) - set(map(str, dropped))), mentioned, present)
+        column_of, tier_of = {text: column for column, text in enumerate(present)}, self._tier_of()
 
-    def among(self, names: Sequence[Hashable]) -> Constraints:
-        """The matrices over any variables."""
-        tiers, position = self.tier_numbers(names), {_text(name): at for at, name in enumerate(names)}
-        forbidden = tiers[:, None] > tiers
-        required = np.zeros_like(forbidden)
-        for matrix, arrows in ((forbidden, self.forbidden), (required, self.required)):
-            for cause, effect in _as_text(arrows):
-                if cause in position and effect in position:
-                    matrix[position[cause], position[effect]] = True
-        return Constraints(required, forbidden | required.T)
+        def by_column(arrows: list[Arrow]) -> np.ndarray:
+            rows = [
+                (column_of[a], column_of[b]) for a, b in _as_text(arrows) if a in column_of and b in column_of
+            ]
+            return np.array(rows, dtype=np.int64).reshape(-1, 2)
 
-    def about(self, names: Sequence[Hashable]) -> "Knowledge":
-        """What it says of these variables alone."""
-        kept = set(map(_text, names))
-        required, forbidden = (
-            [(cause, effect) for cause, effect in _as_text(arrows) if cause in kept and effect in kept]
-            for arrows in (self.required, self.forbidden)
-        )
-        return Knowledge(
-            [[name for name in tier if _text(name) in kept] for tier in self.tiers], required, forbidden
-        )
-
-    def tier_numbers(self, names: Sequence[Hashable]) -> np.ndarray:
-        """NaN for a variable in no tier."""
-        tier_of = self._tier_of()
-        return np.array([tier_of.get(_text(name), np.nan) for name in names], dtype=float)
-
-    def required_beside(self, some: Sequence[Hashable], names: Sequence[Hashable]) -> np.ndarray:
-        """Which of the names share a required arrow with some."""
-        chosen = set(map(_text, some))
-        ends = {end for arrow in _as_text(self.required) if not chosen.isdisjoint(arrow) for end in arrow}
-        return np.array([_text(name) in ends for name in names])
+        tiers = np.array([tier_of.get(text, np.nan) for text in present], dtype=float)
+        return Known(column_of, tiers, by_column(self.required), by_column(self.forbidden))
 
     def _tier_of(self) -> dict[str, int]:
         tier_of: dict[str, int] = {}
@@ -132,6 +104,35 @@ class Knowledge:
                 )
         for cycle in nx.simple_cycles(nx.DiGraph(self.required)):
             raise DataError(f"The required arrows form a cycle through {listing(cycle)}. Remove one of them.")
+
+
+class Known(NamedTuple):
+    """The knowledge about one table, by column. It is worked out once, for all batches and resamples."""
+
+    column_of: dict[str, int]
+    tiers: np.ndarray  # NaN for a column in none
+    required: np.ndarray  # (cause, effect) rows
+    forbidden: np.ndarray
+
+    def among(self, names: Sequence[Hashable]) -> Constraints:
+        """The matrices over some of the columns."""
+        columns, position = self._columns(names), np.full(len(self.tiers), -1)
+        position[columns] = np.arange(len(columns))
+        forbidden = self.tiers[columns, None] > self.tiers[columns]
+        required = np.zeros_like(forbidden)
+        for matrix, arrows in ((forbidden, position[self.forbidden]), (required, position[self.required])):
+            matrix[tuple(arrows[(arrows >= 0).all(axis=1)].T)] = True
+        return Constraints(required, forbidden | required.T)
+
+    def tier_numbers(self, names: Sequence[Hashable]) -> np.ndarray:
+        return self.tiers[self._columns(names)]
+
+    def required_beside(self, columns: np.ndarray) -> np.ndarray:
+        """Both ends of each required arrow that touches one of these."""
+        return self.required[np.isin(self.required, columns).any(axis=1)].ravel()
+
+    def _columns(self, names: Sequence[Hashable]) -> np.ndarray:
+        return np.array([self.column_of[_text(name)] for name in names], dtype=np.int64)
 
 
 def _as_text(arrows: list[Arrow]) -> list[tuple[str, str]]:

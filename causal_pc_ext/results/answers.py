@@ -18,6 +18,7 @@ from ..graph.pag import is_visible
 from ..graph.pdag import arrows_of
 from ..hidden.core import PagOrientation
 from ..interrupts import interruptible
+from ..orient.rules import ends_in_cpdag
 from ..questions.effects import Effects, effect_ends, estimate_effects
 from ..questions.fit import check_checkable, check_fit
 from ..screening.nodes import NodeMap
@@ -121,10 +122,7 @@ class AnsweringGraph(DrawnGraph):
         return dag
 
     def _class(self, question: str) -> np.ndarray:
-        if (
-            self._run.rule == "sepset"
-            and not validity(self._marks, as_pag=False, has_knowledge=False)["valid"]
-        ):
+        if not ends_in_cpdag(self._run.rule) and not validity(self._marks)["valid"]:
             raise DataError(f"{question} needs a graph that some DAG fits. Leave out colliders='sepset'.")
         return self._orientation.arcs
 

@@ -13,7 +13,7 @@ from ..graph.extension import extension_order
 from ..graph.marks import ARROW, IN_PRINT, MARK_NAMES, NO_EDGE, SYMBOLS, TAIL, MarkedGraph
 from ..hidden.core import AnyOrientation, PagOrientation
 from ..io import exports
-from ..knowledge.knowledge import Knowledge
+from ..knowledge.knowledge import Known
 from ..questions.strength import Strength
 from ..screening.nodes import NodeMap
 from .any_graph import MARK_COLUMNS, HasMarks, NamedMarks, named_marks
@@ -40,7 +40,7 @@ class LearnedGraph(HasMarks):
         self,
         nodes: NodeMap,
         orientation: AnyOrientation | Lines,
-        knowledge: Knowledge | None,
+        knowledge: Known | None,
         targets: Sequence[Hashable] = (),
     ) -> None:
         self.names, self.targets = list(nodes.column_names), list(targets)

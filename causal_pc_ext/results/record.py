@@ -8,7 +8,7 @@ import numpy as np
 
 from ..ci.problem import Problem
 from ..graph.pdag import is_adjacent, true_pairs
-from ..knowledge.knowledge import Knowledge
+from ..knowledge.knowledge import Known
 from ..refine.phase import Refinement
 from ..screening.nodes import NodeMap
 from ..search.marginal import marginal_tests
@@ -24,7 +24,7 @@ class Record:
     skeleton: Skeleton
     refinement: Refinement | None = None
     rule: str = "maxp"
-    knowledge: Knowledge | None = None
+    knowledge: Known | None = None
 
     @property
     def nodes(self) -> NodeMap:

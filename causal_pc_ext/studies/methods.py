@@ -176,7 +176,7 @@ def _run_built_in(frame: pd.DataFrame, options: dict[str, Any]) -> tuple[Any, fl
     if (knowledge := options.pop("knowledge", None)) is not None:
         names = options.get("node_names") or table.names
         known = as_knowledge(knowledge, names)
-        known.check_names(names)  # causal-learn would pass over a misspelt name
+        known.about(names)  # causal-learn would pass over a misspelt name
         options.setdefault("background_knowledge", to_background_knowledge(known))
     coded = pd.DataFrame(table.numbers(), columns=frame.columns)
     search, started = builtin_fci if options.pop("hidden", False) else builtin_pc, time.perf_counter()

@@ -201,7 +201,11 @@ def test_any_knowledge_is_obeyed_by_a_mag_that_has_the_marks(seed, colliders):
     marks, own = result.marks, shared_marks([true_mag(result.to_dag(), result.names)], result.names)
     assert ((marks == own) | ((marks == "circle") & (own != ""))).all(axis=None)
     assert all(result.explain(a, b).edge == "->" for a, b in required)
-    assert marks.T.where(knowledge.constraints(result.names).forbidden, "").isin(["", "arrow"]).all(axis=None)
+    assert (
+        marks.T.where(knowledge.about(result.names).among(result.names).forbidden, "")
+        .isin(["", "arrow"])
+        .all(axis=None)
+    )
 
 
 def test_the_textbook_confounder():

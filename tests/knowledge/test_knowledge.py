@@ -160,7 +160,7 @@ def test_background_knowledge_means_what_causal_learn_says():
     )
     knowledge.add_required_by_pattern("b", "d")
     names = [node.get_name() for node in nodes]
-    required, forbidden = from_background_knowledge(knowledge, names).constraints(names)
+    required, forbidden = from_background_knowledge(knowledge, names).about(names).among(names)
     for a, b in itertools.permutations(range(6), 2):
         assert required[a, b] == knowledge.is_required(nodes[a], nodes[b])
         assert forbidden[a, b] == (knowledge.is_forbidden(nodes[a], nodes[b]) or required[b, a])
