@@ -220,7 +220,7 @@ def mpc_skeleton(
     >>> cpx.mpc_skeleton(data).sepset[0, 2]
     [(1,)]
     """
-    for option in options.keys() & {"colliders", "refine", "uc_rule", "uc_priority"}:
+    for option in options.keys() & {"colliders", "refine", "hidden", "uc_rule", "uc_priority"}:
         raise ValueError(f"mpc_skeleton orients nothing, so it takes no {option}. Use mpc or mpc_orient.")
     checked = _checked(alpha, indep_test, stable, mvpc, background_knowledge, options)
     problem = checked.problem(checked.read(data))

@@ -121,6 +121,8 @@ def test_fci_stands_in_for_causal_learns(capsys):
     assert cpx.fci(sample("chain"), depth=0)[0].get_num_edges() == 3
     with pytest.raises(ValueError, match="depth must be a whole number"):
         cpx.fci(data, depth=None)
+    with pytest.raises(ValueError, match="takes no hidden"):
+        cpx.mpc_skeleton(sample("chain"), hidden=True)
 
 
 def test_bootstrap():
