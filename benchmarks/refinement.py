@@ -47,7 +47,7 @@ def errors_and_seconds(learn, truths):
     started = time.perf_counter()
     graphs = [learn(truth.data) for truth in truths]
     took = (time.perf_counter() - started) / len(truths)
-    return sum(map(cpx.shd, graphs, truths)), took
+    return sum(map(cpx.shd, graphs, truths, strict=True)), took
 
 
 def beside_flop():
@@ -220,7 +220,7 @@ def resampling():
                 int(((r.confidence.to_numpy() <= 0.5) & t).sum()) // 2
                 for r, t in zip(results, true, strict=True)
             ),
-            "SHD": sum(map(cpx.shd, results, truths)),
+            "SHD": sum(map(cpx.shd, results, truths, strict=True)),
             "SHD of one run": sum(
                 cpx.shd(r.discovery, truth) for r, truth in zip(results, truths, strict=True)
             ),

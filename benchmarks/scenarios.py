@@ -74,6 +74,6 @@ def typed(kinds, rng, n, effect, levels=3, groups=None, between=False):
         return (values - values.mean()) / max(values.std(), 1e-9)
 
     z = [column(kind, np.zeros(n)) for kind in kinds[2:]]
-    shared = sum(map(signal, kinds[2:], z), np.zeros(n)) * 0.6 / np.sqrt(max(len(z), 1))
+    shared = sum(map(signal, kinds[2:], z, strict=True), np.zeros(n)) * 0.6 / np.sqrt(max(len(z), 1))
     x = draw(kinds[0], np.zeros(n), rng, levels)[groups] * 1.0 if between else column(kinds[0], shared)
     return np.column_stack([x, column(kinds[1], shared + effect * signal(kinds[0], x)), *z])

@@ -3,23 +3,23 @@
 Importing the package registers its tests with causal-learn.
 """
 
-from .api.checking import check
-from .api.drop_in import fci, mpc, mpc_orient, mpc_skeleton, vine_pc
-from .api.pipeline import discover
-from .api.resampling import bootstrap
-from .errors import DataError, DataWarning
-from .io.reading import read_file
-from .knowledge.knowledge import Knowledge
-from .orient.custom import Triple
 from .plugin import registry as _registry
-from .results.consensus import Consensus
-from .results.discovery import Discovery
-from .results.distances import cpdag, shd
-from .results.neighbourhood import Neighbourhood
-from .studies.comparison import Comparison, compare
-from .studies.simulation import Simulation, simulate
-from .table.matrix import Correlation
-from .vine.correlation import VineCorrelation, vine_correlation
+lazy from .api.checking import check
+lazy from .api.drop_in import fci, mpc, mpc_orient, mpc_skeleton, vine_pc
+lazy from .api.pipeline import discover
+lazy from .api.resampling import bootstrap
+lazy from .errors import DataError, DataWarning
+lazy from .io.reading import read_file
+lazy from .knowledge.knowledge import Knowledge
+lazy from .orient.custom import Triple
+lazy from .results.consensus import Consensus
+lazy from .results.discovery import Discovery
+lazy from .results.distances import cpdag, shd
+lazy from .results.neighbourhood import Neighbourhood
+lazy from .studies.comparison import Comparison, compare
+lazy from .studies.simulation import Simulation, simulate
+lazy from .table.matrix import Correlation
+lazy from .vine.correlation import VineCorrelation, vine_correlation
 
 __all__ = [
     "Comparison",
@@ -49,4 +49,4 @@ __all__ = [
     "vine_pc",
 ]
 
-_registry.register_tests(_registry.users_tests())
+_registry.register_when_imported()

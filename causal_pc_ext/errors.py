@@ -1,7 +1,6 @@
 """The package's errors and warnings, and the wording they share."""
 
 import difflib
-import inspect
 import warnings
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager
@@ -26,10 +25,7 @@ def warn(message: str) -> None:
     """Issue a `DataWarning` at the line that called into the package."""
     if is_silent():
         return
-    frame, depth = inspect.currentframe(), 1
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame, depth = frame.f_back, depth + 1
-    warnings.warn(message, DataWarning, stacklevel=depth)
+    warnings.warn(message, DataWarning, skip_file_prefixes=(_PACKAGE,))
 
 
 def is_silent() -> bool:
@@ -39,11 +35,8 @@ def is_silent() -> bool:
 @contextmanager
 def without_warnings() -> Iterator[None]:
     """Silence `warn` in this thread only, which `warnings.catch_warnings` cannot do."""
-    token = _SILENT.set(True)
-    try:
+    with _SILENT.set(True):
         yield
-    finally:
-        _SILENT.reset(token)
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:

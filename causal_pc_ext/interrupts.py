@@ -11,15 +11,11 @@ import traceback
 from collections.abc import Callable
 from contextvars import ContextVar
 from types import FrameType
-from typing import ParamSpec, TypeVar
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 _RAISED: ContextVar[list[BaseException] | None] = ContextVar("raised", default=None)
 
 
-def interruptible(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def interruptible[**Arguments, Result](function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """While the function runs, note what the handler of Ctrl-C raises, and see that it arrives."""
 
     @functools.wraps(function)

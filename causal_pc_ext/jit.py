@@ -7,21 +7,19 @@ counting (`_nrt=False`), which would cost more than a partial correlation does, 
 import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba._dispatcher import compute_fingerprint
 from numba.core import cgutils
 from numba.extending import intrinsic, overload, register_jitable
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 _ADDRESSES: dict[tuple[Any, bytes], int] = {}
 
 
-def _compiled(function: Function, **options: Any) -> Function:
+def _compiled[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     dispatcher = numba.njit(**OPTIONS | options)(function)
     with suppress(RuntimeError):  # where no folder is writable, each process compiles in memory
         dispatcher.enable_caching()
@@ -41,28 +39,28 @@ def _without_collections() -> Iterator[None]:
             gc.enable()
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first call, keep the result on disk, and release the GIL."""
     return _compiled(function, nogil=True)
 
 
-def numeric_kernel(function: Function) -> Function:
+def numeric_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that passes over whole columns. It may allocate, and its sums are reordered to vectorise."""
     flags = {"reassoc", "contract", "nsz"}  # NaN and infinity still work
     return _compiled(function, nogil=True, fastmath=flags, _nrt=True)
 
 
-def step(function: Function) -> Function:
+def step[Function: Callable[..., Any]](function: Function) -> Function:
     """Mark a part of a kernel. It is compiled into kernels, and stays plain Python for other callers."""
     return cast(Function, register_jitable(**OPTIONS)(function))
 
 
-def inline_step(function: Function) -> Function:
+def inline_step[Function: Callable[..., Any]](function: Function) -> Function:
     """A `step` in an inner loop, where passing its arrays would cost more than its work."""
     return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
 
 
-def pasted_step(function: Function) -> Function:
+def pasted_step[Function: Callable[..., Any]](function: Function) -> Function:
     """A step whose source is pasted into its compiled callers.
 
     For one that returns a slice, which needs reference counts otherwise, and for a part of one kernel that
@@ -71,7 +69,7 @@ def pasted_step(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always")(function))
 
 
-def inner_kernel(function: Function) -> Function:
+def inner_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that only compiled code calls. It needs no wrapper for Python, which is slow to compile."""
     return _compiled(function, no_cpython_wrapper=True)
 
@@ -121,7 +119,7 @@ class Dispatch:
         def choose(*types: Any) -> Any:
             return self.kernels[types[0].instance_class].py_func
 
-    def __call__(self, state_type: type) -> Callable[[Function], Function]:
+    def __call__[Function](self, state_type: type) -> Callable[[Function], Function]:
         def register(family_kernel: Function) -> Function:
             self.kernels[state_type] = family_kernel
             return family_kernel

@@ -16,8 +16,6 @@ from ..hidden.core import PagOrientation
 from ..interrupts import interruptible
 from ..orient.phase import Colliders, orient_skeleton, rule_for
 from ..plugin.foreign import family_of_graph
-from ..plugin.graphs import CausalGraph, Edge, GeneralGraph, read_graph, to_fci_result
-from ..plugin.registry import PluginTest
 from ..results.record import Record
 from ..results.sepsets import causal_graph
 from ..screening.nodes import NodeMap
@@ -29,6 +27,8 @@ from ..vine.correlation import is_vinecop, vine_correlation
 from .options import AnyKnowledge, Options
 from .pipeline import learn
 from .skeletons import find_skeleton, warn_of_doubtful_edges
+lazy from ..plugin.graphs import CausalGraph, Edge, GeneralGraph, read_graph, to_fci_result
+lazy from ..plugin.test import PluginTest
 
 _USUAL_ALPHA = 0.05  # pc's default; a CausalGraph does not keep its own
 _NEAREST_RULE = {0: "sepset", 1: "maxp", 2: "conservative"}

@@ -4,7 +4,7 @@ import os
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,15 +17,15 @@ from ..knowledge.knowledge import Knowledge, Known
 from ..orient.phase import Colliders
 from ..orient.rules import RULES
 from ..plugin.foreign import resolve_test
-from ..plugin.graphs import BackgroundKnowledge, from_background_knowledge
 from ..plugin.registry import without_cache
 from ..search.plan import METHODS, Plan, make_plan
 from ..search.runner import Runner
 from ..table.limits import MOST_AROUND_TARGET, MOST_VARIABLES
 from ..table.table import Table
 from ..table.types import Types
+lazy from ..plugin.graphs import BackgroundKnowledge, from_background_knowledge
 
-AnyKnowledge: TypeAlias = Knowledge | BackgroundKnowledge | str | os.PathLike[str] | None
+type AnyKnowledge = Knowledge | BackgroundKnowledge | str | os.PathLike[str] | None
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Options:
     keeps_data: bool = False  # the result will read the rows later
 
     @classmethod
-    def of(cls, alpha: float, indep_test: Any, keywords: Mapping[str, Any], **more: Any) -> "Options":
+    def of(cls, alpha: float, indep_test: Any, keywords: Mapping[str, Any], **more: Any) -> Options:
         """The keywords that are not ours go to the test."""
         own = {name: value for name, value in keywords.items() if name in _NAMES}
         others = {name: value for name, value in keywords.items() if name not in _NAMES}
@@ -126,10 +126,10 @@ _NAMES = [
 
 
 def as_knowledge(knowledge: AnyKnowledge, names: Sequence[Hashable]) -> Knowledge:
-    if isinstance(knowledge, BackgroundKnowledge):
-        return from_background_knowledge(knowledge, names)
+    if isinstance(knowledge, Knowledge):
+        return knowledge
     if isinstance(knowledge, str | os.PathLike):
         return Knowledge.from_tetrad(knowledge, names)
-    if not isinstance(knowledge, Knowledge):
-        raise TypeError(f"knowledge takes a Knowledge, a BackgroundKnowledge or a path; got {knowledge!r}.")
-    return knowledge
+    if isinstance(knowledge, BackgroundKnowledge):
+        return from_background_knowledge(knowledge, names)
+    raise TypeError(f"knowledge takes a Knowledge, a BackgroundKnowledge or a path; got {knowledge!r}.")

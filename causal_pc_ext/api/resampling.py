@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-import joblib
 import numpy as np
 from tqdm.auto import tqdm
+lazy import joblib
 
 from ..ci.catalog import CATALOG
 from ..errors import DataError, check_choice, check_count, warn, without_warnings

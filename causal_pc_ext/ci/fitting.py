@@ -4,7 +4,7 @@ import functools
 import weakref
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from ..table.table import Table
 from .base import UNTESTABLE, IndependenceTest, Outcome
 
 CACHE_BYTES = 2**26  # for each cached method
-
-Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class FittingTest(IndependenceTest):
@@ -51,7 +49,7 @@ class FittingTest(IndependenceTest):
         return vars(self) | {"_caches": {}}
 
 
-def cached(floats_per_row: float) -> Callable[[Method], Method]:
+def cached[Method: Callable[..., Any]](floats_per_row: float) -> Callable[[Method], Method]:
     """Keep a `FittingTest` method's latest results, which are about this large, within `CACHE_BYTES`."""
 
     def decorate(method: Method) -> Method:

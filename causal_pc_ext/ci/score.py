@@ -32,7 +32,7 @@ class Addressed(NamedTuple):
     address: int
 
     @classmethod
-    def of(cls, state: Any) -> "Addressed":
+    def of(cls, state: Any) -> Addressed:
         return cls(state, address_of(scores.kernels[type(state)], state, 0, np.empty(0, dtype=np.int64)))
 
 

@@ -19,12 +19,12 @@ class Treatment:
     wild_rows: np.ndarray
 
     @classmethod
-    def plain(cls, table: Table) -> "Treatment":
+    def plain(cls, table: Table) -> Treatment:
         """Every column as it was read."""
         no = np.zeros(len(table), dtype=bool)
         return cls(table.types, has_no_order(table, table.types), no, no, {}, np.empty(0, dtype=np.int64))
 
-    def within(self, whole: Table, columns: np.ndarray) -> "Treatment":
+    def within(self, whole: Table, columns: np.ndarray) -> Treatment:
         """This, as the treatment of some `columns` of a table whose others are plain."""
         plain = Treatment.plain(whole)
         fields = {

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from ..errors import DataWarning
 from .arguments import parser_of_commands
-from .commands import COMMANDS
+lazy from .commands import COMMANDS
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

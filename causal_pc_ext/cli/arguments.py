@@ -3,10 +3,6 @@
 import argparse
 from typing import Any, NoReturn
 
-from ..io.reading import MISSING
-from ..orient.rules import RULES
-from ..search.plan import METHODS
-
 _LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 
 
@@ -31,8 +27,10 @@ def parser_of_commands() -> argparse.ArgumentParser:
     _add_file_options(command, output="the edge table (.csv, .tsv) or the graph (.dot, .graphml, .dagitty)")
     _add_search_options(command)
     _add_test_options(command)
-    command.add_argument("--skeleton", choices=METHODS, default="ordered")
-    command.add_argument("--colliders", choices=RULES, default="maxp")
+    command.add_argument("--skeleton", default="ordered", help="ordered (default), exhaustive or stable")
+    command.add_argument(
+        "--colliders", default="maxp", help="maxp (default), conservative, majority or sepset"
+    )
     command.add_argument(
         "--bootstrap", type=int, metavar="N", help="keep the edges found in most of N resamples"
     )
@@ -117,7 +115,7 @@ def _add_file_options(command: argparse.ArgumentParser, output: str) -> None:
     )
     command.add_argument("--seed", type=int, default=0)
     command.add_argument(
-        "--missing", nargs="*", default=MISSING, metavar="TEXT", help=f"default: {' '.join(MISSING)}"
+        "--missing", nargs="*", metavar="TEXT", help="what marks a gap, in place of NA, *, ? and their like"
     )
     command.add_argument(
         "--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',', where the file does not show it"

@@ -10,21 +10,21 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from matplotlib.figure import Figure
+lazy from matplotlib.figure import Figure
 
-from ..api.checking import check
 from ..api.pipeline import discover
-from ..api.resampling import bootstrap
 from ..errors import DataError, check_choice
 from ..io import exports
-from ..io.drawing import check_drawable
-from ..io.reading import read_file
+from ..io.reading import MISSING, read_file
 from ..results.any_graph import END_COLUMNS
-from ..studies.comparison import compare
-from ..studies.demo import demo
-from ..studies.methods import BUILT_IN, MethodSpec
 from ..table.matrix import Correlation
 from ..table.table import TYPES
+lazy from ..api.checking import check
+lazy from ..api.resampling import bootstrap
+lazy from ..io.drawing import check_drawable
+lazy from ..studies.comparison import compare
+lazy from ..studies.demo import demo
+lazy from ..studies.methods import BUILT_IN, MethodSpec
 
 _WORST_SHOWN = 20
 
@@ -186,7 +186,7 @@ def _read(options: argparse.Namespace) -> pd.DataFrame | Correlation:
     groups = vars(options).get("groups")
     return read_file(
         options.file,
-        options.missing,
+        MISSING if options.missing is None else options.missing,
         options.decimal,
         options.encoding,
         drop=options.drop,
@@ -256,7 +256,7 @@ def _pairs(words: list[str]) -> dict[str, str]:
 def _literal(text: str) -> Any:
     try:
         return ast.literal_eval(text)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return text
 
 

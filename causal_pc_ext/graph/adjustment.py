@@ -4,8 +4,8 @@ from collections import Counter
 from itertools import islice
 from typing import NamedTuple
 
-import networkx as nx
 import numpy as np
+lazy import networkx as nx
 
 from ..errors import DataError
 from .ancestral import Mag

@@ -22,7 +22,7 @@ class Mag(NamedTuple):
     spouses: list[set[int]]  # at the other end of an edge with two heads
 
     @classmethod
-    def of(cls, n_nodes: int, arrows: np.ndarray, two_headed: np.ndarray) -> "Mag":
+    def of(cls, n_nodes: int, arrows: np.ndarray, two_headed: np.ndarray) -> Mag:
         mag = cls([set() for _ in range(n_nodes)], [set() for _ in range(n_nodes)])
         for tail, head in arrows.tolist():
             mag.parents[head].add(tail)
@@ -31,7 +31,7 @@ class Mag(NamedTuple):
         return mag
 
     @classmethod
-    def of_arrows(cls, dag: np.ndarray) -> "Mag":
+    def of_arrows(cls, dag: np.ndarray) -> Mag:
         return cls.of(len(dag), arrows_of(dag), np.empty((0, 2), dtype=np.int64))
 
     def join_spouses(self, a: int, b: int) -> None:

@@ -27,14 +27,14 @@ class MarkedGraph(NamedTuple):
     ends: np.ndarray  # (m, 2): the mark at each of an edge's two nodes
 
     @classmethod
-    def of(cls, graph: Pdag) -> "MarkedGraph":
+    def of(cls, graph: Pdag) -> MarkedGraph:
         is_tail = graph.arcs[graph.edges, graph.edges[:, ::-1]]
         return cls(len(graph.arcs), graph.edges, np.where(is_tail, TAIL, ARROW))
 
-    def renumbered(self, number_of: np.ndarray) -> "MarkedGraph":
+    def renumbered(self, number_of: np.ndarray) -> MarkedGraph:
         return self._replace(edges=number_of[self.edges])
 
-    def listed_by(self, rank: np.ndarray) -> "MarkedGraph":
+    def listed_by(self, rank: np.ndarray) -> MarkedGraph:
         """Each arrow from its tail and each other edge from its lower rank, sorted by the ranks of both ends."""
         keys = rank[self.edges] + self.n_nodes * (self.ends == ARROW)
         edges, ends = (

@@ -10,7 +10,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+lazy from scipy import sparse
 
 from .marks import ARROW, CIRCLE, TAIL, MarkedGraph
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -51,7 +50,7 @@ class PagOrientation:
         )
 
 
-AnyOrientation: TypeAlias = Orientation | PagOrientation
+type AnyOrientation = Orientation | PagOrientation
 
 
 class Core:

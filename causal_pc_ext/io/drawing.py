@@ -3,11 +3,11 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.patches import Circle, FancyBboxPatch, PathPatch, Polygon
-from matplotlib.path import Path
+lazy import matplotlib.pyplot as plt
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.patches import Circle, FancyBboxPatch, PathPatch, Polygon
+lazy from matplotlib.path import Path
 
 from ..errors import DataError
 from ..graph.marks import ARROW, CIRCLE, TAIL

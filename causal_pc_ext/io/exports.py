@@ -9,9 +9,9 @@ from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import networkx as nx
 import pandas as pd
-from matplotlib.figure import Figure
+lazy import networkx as nx
+lazy from matplotlib.figure import Figure
 
 from ..errors import DataError, check_choice, listing
 from ..graph.marks import ARROW, CIRCLE, SYMBOLS, TAIL

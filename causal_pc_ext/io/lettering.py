@@ -4,9 +4,9 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from matplotlib import font_manager, ft2font
-from matplotlib.font_manager import FontProperties
-from matplotlib.textpath import text_to_path
+lazy from matplotlib import font_manager, ft2font
+lazy from matplotlib.font_manager import FontProperties
+lazy from matplotlib.textpath import text_to_path
 
 FONT_SIZE, LINE_SPACING = 10.0, 1.2
 _LINE_LENGTH = 16  # characters
@@ -62,6 +62,6 @@ def _installed_fonts() -> list[str]:
 def _characters(path: str) -> frozenset[int]:
     try:
         font = ft2font.FT2Font(path)
-    except (RuntimeError, OSError):  # a file that FreeType cannot read
+    except RuntimeError, OSError:  # a file that FreeType cannot read
         return frozenset()
     return frozenset(font.get_charmap() if font.scalable else ())

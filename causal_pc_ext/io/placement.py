@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+lazy import pygraphviz
 
 _INCH, _GRAPHVIZ_ARROW = 72.0, 10.0
 _FEW_EDGES, _MANY_EDGES = 40, 250
@@ -40,8 +41,6 @@ def place(
 
     A dense graph with no rows would need dozens of layers. It is laid out as a web instead.
     """
-    import pygraphviz
-
     # Graphviz sees only numbers, so no name can be taken for markup.
     graph = pygraphviz.AGraph(directed=True, strict=False)
     is_web = len(rows) < 2 and max(_FEW_EDGES, 2 * len(sizes)) < len(edges) <= _MANY_EDGES

@@ -126,7 +126,7 @@ def read_file(
             f"{path.name} is not {encoding.removesuffix('-sig')} text. Give it the suffix of its format, save it as "
             "CSV UTF-8, or name its encoding with the encoding option, such as 'cp1252' or 'utf-16'."
         ) from None
-    except (MemoryError, PermissionError, DataWarning):
+    except MemoryError, PermissionError, DataWarning:
         raise
     except Exception as error:  # each engine and each compression has errors of its own
         raise DataError(

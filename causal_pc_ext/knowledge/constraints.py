@@ -26,5 +26,5 @@ class Constraints(NamedTuple):
         a, b = pairs.T
         return self.required[a, b] | self.required[b, a]
 
-    def select(self, nodes: np.ndarray) -> "Constraints":
+    def select(self, nodes: np.ndarray) -> Constraints:
         return Constraints(*(matrix.take(nodes, axis=0).take(nodes, axis=1) for matrix in self))

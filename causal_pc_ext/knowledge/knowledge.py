@@ -8,8 +8,8 @@ from collections.abc import Collection, Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import networkx as nx
 import numpy as np
+lazy import networkx as nx
 
 from ..errors import DataError, check_choice, listing, unknown, warn
 from .constraints import Constraints
@@ -66,11 +66,11 @@ class Knowledge:
         return f"Knowledge(tiers={self.tiers}, required={self.required}, forbidden={self.forbidden})"
 
     @classmethod
-    def from_tetrad(cls, path: str | os.PathLike[str], names: Iterable[Hashable] = ()) -> "Knowledge":
+    def from_tetrad(cls, path: str | os.PathLike[str], names: Iterable[Hashable] = ()) -> Knowledge:
         """Read a Tetrad knowledge file. `names` are the variables that its wildcards can match."""
         return cls(*read_tetrad(Path(path), [str(name) for name in names]))
 
-    def about(self, names: Sequence[Hashable], dropped: Collection[Hashable] = ()) -> "Known":
+    def about(self, names: Sequence[Hashable], dropped: Collection[Hashable] = ()) -> Known:
         """Checked against all of a table's variables. What it says of others is left out."""
         self._check_consistent()
         mentioned, present = self._mentioned(), list(map(_text, names))

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from .custom import Triple, custom_rule
 from .guards import Orientation, apply_knowledge, orient
 from .rules import RULES, Rule, ends_in_cpdag
 
-Colliders: TypeAlias = str | Callable[[Triple], float]
+type Colliders = str | Callable[[Triple], float]
 
 
 def rule_for(colliders: Colliders, nodes: NodeMap, seed: int) -> Rule:

@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from causallearn.search.ConstraintBased.FCI import fci
+lazy from causallearn.search.ConstraintBased.PC import pc
 
 from ..ci.catalog import OUR_FAMILIES
 from .foreign import resolve_test
-from .graphs import CausalGraph
+lazy from .graphs import CausalGraph
 
 
 def builtin_pc(frame: pd.DataFrame, alpha: float, indep_test: str = "fisherz", **options: Any) -> CausalGraph:
-    from causallearn.search.ConstraintBased.PC import pc
-
     options = {"show_progress": False, "node_names": [str(name) for name in frame.columns]} | options
     return pc(np.array(frame, dtype=float), alpha, indep_test, **options)
 
@@ -25,8 +25,6 @@ def builtin_pc(frame: pd.DataFrame, alpha: float, indep_test: str = "fisherz", *
 def builtin_fci(
     frame: pd.DataFrame, alpha: float, indep_test: str, max_k: int | None = None, **options: Any
 ) -> Any:
-    from causallearn.search.ConstraintBased.FCI import fci
-
     names, depth = [str(name) for name in frame.columns], -1 if max_k is None else int(max_k)
     options = {"show_progress": False, "node_names": names, "depth": depth} | options
     with contextlib.redirect_stdout(io.StringIO()):  # it prints edges whatever it is told
@@ -35,9 +33,6 @@ def builtin_fci(
 
 def check_builtin_options(indep_test: Any, options: Mapping[str, Any], also: Sequence[str]) -> None:
     """`pc` and `fci` hand what they do not know to the test, and causal-learn's own tests swallow it."""
-    from causallearn.search.ConstraintBased.FCI import fci
-    from causallearn.search.ConstraintBased.PC import pc
-
     if not isinstance(indep_test, str):
         raise ValueError(f"causal-learn's pc takes a test by its registered name; got {indep_test!r}.")
     parameters = list(inspect.signature(fci if options.get("hidden") else pc).parameters)[:-1]

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import joblib
 import numpy as np
-from causallearn.utils import cit
+lazy import joblib
+lazy from causallearn.utils import cit
 
 from ..ci.base import UNTESTABLE, IndependenceTest, Outcome
 from ..ci.catalog import CATALOG
@@ -17,11 +17,12 @@ from ..ci.family import Family, Setup
 from ..errors import DataError, check_choice, listing
 from ..seeding import seeded
 from ..table.limits import FEWEST_SHARED_ROWS
-from .graphs import CausalGraph
-from .registry import PluginTest, users_tests
+from .registry import users_tests
+lazy from .graphs import CausalGraph
+lazy from .test import PluginTest
 
 # These treat x and y differently, or draw random numbers, and no option of theirs refers to a column.
-_KERNEL_TESTS = {"kci": cit.KCI_CInd, "fastkci": cit.FastKCI_CInd, "rcit": cit.RCIT_CInd}
+_KERNEL_TESTS = {"kci": "KCI_CInd", "fastkci": "FastKCI_CInd", "rcit": "RCIT_CInd"}
 
 
 def resolve_test(indep_test: Any) -> Family:
@@ -43,6 +44,8 @@ def resolve_test(indep_test: Any) -> Family:
 
 def _by_name(name: str) -> Family:
     """As in causal-learn, a test that the user registered comes before any other of that name."""
+    if name in CATALOG and name not in users_tests():
+        return CATALOG[name]
     registered = {"d_separation": cit.D_Separation} | users_tests()
     check_choice("test", name, [*CATALOG, *_KERNEL_TESTS, *registered])
     if name in registered:
@@ -58,14 +61,8 @@ def _by_name(name: str) -> Family:
             takes_groups="groups" in own,
             may_ignore_data=True,
         )
-    if name in _KERNEL_TESTS:
-        return Family(
-            name,
-            partial(_kernel_test, name),
-            options=tuple(inspect.signature(_KERNEL_TESTS[name]).parameters),
-            sees_any_shape=True,
-        )
-    return CATALOG[name]
+    options = tuple(inspect.signature(getattr(cit, _KERNEL_TESTS[name])).parameters)
+    return Family(name, partial(_kernel_test, name), options=options, sees_any_shape=True)
 
 
 class ForeignTest(IndependenceTest):

@@ -6,12 +6,12 @@ from itertools import permutations, product
 from typing import Any
 
 import numpy as np
-from causallearn.graph.Edge import Edge
-from causallearn.graph.Endpoint import Endpoint
-from causallearn.graph.GeneralGraph import GeneralGraph
-from causallearn.graph.GraphClass import CausalGraph
-from causallearn.graph.GraphNode import GraphNode
-from causallearn.utils.PCUtils.BackgroundKnowledge import BackgroundKnowledge
+lazy from causallearn.graph.Edge import Edge
+lazy from causallearn.graph.Endpoint import Endpoint
+lazy from causallearn.graph.GeneralGraph import GeneralGraph
+lazy from causallearn.graph.GraphClass import CausalGraph
+lazy from causallearn.graph.GraphNode import GraphNode
+lazy from causallearn.utils.PCUtils.BackgroundKnowledge import BackgroundKnowledge
 
 from ..errors import DataError
 from ..graph.marks import MarkedGraph
@@ -62,7 +62,7 @@ def to_fci_result(
 
 
 def is_causal_learns(graph: Any) -> bool:
-    return hasattr(graph, "node_map") or isinstance(graph, CausalGraph)
+    return hasattr(getattr(graph, "G", graph), "node_map")
 
 
 def read_graph(graph: Any) -> tuple[list[Hashable], np.ndarray]:

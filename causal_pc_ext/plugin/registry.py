@@ -1,112 +1,30 @@
-"""Our tests as causal-learn's: `pc(X, 0.01, "pearson")`."""
+"""causal-learn's registry of tests. Importing causal-learn takes a second, so nothing here does it unasked."""
 
-import math
-import traceback
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Mapping
+from importlib import import_module
 from typing import Any
 
-import numpy as np
-from causallearn.utils import cit
+import wrapt
+lazy from causallearn.utils import cit
 
-from ..ci.catalog import CATALOG, OUR_FAMILIES
-from ..ci.problem import Problem, prepare, read_for
-from ..errors import warn
-from ..interrupts import interruptible
-from ..search.skeleton import Repairs
-
-_ask = interruptible(Problem.ask)
+_THEIRS, _OURS = "causallearn.utils.cit", f"{__package__}.test"
 
 
-class PluginTest(cit.CIT_Base):
-    """One of this package's tests, answering by the caller's column positions."""
-
-    method = "auto"
-    data: np.ndarray | None
-
-    @interruptible
-    def __init__(
-        self,
-        data: np.ndarray,
-        *,
-        types: Any = None,
-        groups: Any = None,
-        random_state: int = 0,
-        n_jobs: int | None = 1,
-        **options: Any,
-    ) -> None:
-        if _is_called_by("mvpc"):
-            raise ValueError(
-                f"pc(mvpc=True) would put its own Fisher's z in place of {self.method!r} for the correction. Call "
-                "causal_pc_ext.mpc with the same arguments, or leave mvpc out: our tests drop gaps test by test."
-            )
-        # cdnod appends its context column without saying so. For any other caller, a short list is a mistake.
-        if isinstance(types, list | tuple) and len(types) == np.shape(data)[1] - 1 and _is_called_by("cdnod"):
-            types = [*types, None]
-        if groups is not None and np.ndim(groups) == 0:
-            raise ValueError(
-                "Inside causal-learn every column is a variable: pass groups as one label a row."
-            )
-        family, own = CATALOG[self.method], ("types", "groups", "random_state", "n_jobs")
-        problem = prepare(
-            read_for(data, family, None, types, groups),
-            family,
-            without_cache(options),
-            n_jobs=n_jobs,
-            types=types,
-            seed=random_state,
-            other_options=own,
-        )
-        self._adopt(problem, Repairs({}, {}), None)
-        self.data = data
-
-    @classmethod
-    def of(cls, problem: Problem, repairs: Repairs, max_k: int | None) -> "PluginTest":
-        """The test of one of our runs. It keeps that run's repairs and limit, for `mpc_orient`."""
-        test = cls.__new__(cls)
-        test._adopt(problem, repairs, max_k)
-        return test
-
-    def _adopt(self, problem: Problem, repairs: Repairs, max_k: int | None) -> None:
-        self.problem, self.repairs, self.max_k, self.method = problem, repairs, max_k, problem.family.name
-        self.data = None if problem.table.source is None else problem.table.numbers()
-        self.sample_size, self.num_features = problem.table.n_rows, len(problem.table)
-        self.pvalue_cache: dict[Any, float] = {}
-        self.cache_path = None
-        self.untestable: set[tuple[int, int]] = set()
-
-    def __call__(self, X: int, Y: int, condition_set: Iterable[int] | None = None) -> float:
-        x, y = (int(X), int(Y)) if X < Y else (int(Y), int(X))
-        given = frozenset(() if condition_set is None else map(int, condition_set))
-        p_value = self.pvalue_cache.get((x, y, given))
-        if p_value is None:
-            outcome = _ask(self.problem, x, y, given)
-            if outcome.df < 0:
-                self._report_untestable(x, y, given)
-            p_value = self.pvalue_cache[x, y, given] = math.exp(outcome.log_p)
-        return p_value
-
-    def _report_untestable(self, x: int, y: int, given: frozenset[int]) -> None:
-        if not given:
-            names = self.problem.table.names
-            warn(
-                f"{names[x]!r} and {names[y]!r} cannot be tested, so their edge stays. Drop one, or add rows."
-            )
-        self.untestable.add((x, y))
-
-    def __deepcopy__(self, memo: Any) -> "PluginTest":
-        # pc copies its graph, test and all, several times. Nothing here needs a copy.
-        return self
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return PluginTest.of, (self.problem, self.repairs, self.max_k)
+def register_when_imported() -> None:
+    """Have our tests register themselves now or, if causal-learn is not imported yet, as soon as it is."""
+    wrapt.register_post_import_hook(lambda _: import_module(_OURS), _THEIRS)
 
 
-def _is_called_by(function: str) -> bool:
-    """Whether a function of causal-learn, named by a part of its own name, is on the stack."""
-    return any(
-        frame.f_globals.get("__name__", "").startswith("causallearn.") and function in frame.f_code.co_name
-        for frame, _ in traceback.walk_stack(None)
-    )
+def users_tests() -> dict[str, type]:
+    """Those that others registered with causal-learn. Under one of our names, they take the place of ours."""
+    registered = cit._custom_ci_tests if _THEIRS in sys.modules else {}
+    return {name: test for name, test in registered.items() if test.__module__ != _OURS}
+
+
+def register_tests(tests: Mapping[str, type]) -> None:
+    for name, test in tests.items():
+        cit.register_ci_test(name, test)
 
 
 def without_cache(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -115,16 +33,3 @@ def without_cache(options: Mapping[str, Any]) -> dict[str, Any]:
             "cache_path is not supported: it can return another data set's p-values. Leave it out."
         )
     return {name: value for name, value in options.items() if name != "cache_path"}
-
-
-_OURS = {name: type(f"PluginTest_{name}", (PluginTest,), {"method": name}) for name, *_ in OUR_FAMILIES}
-
-
-def users_tests() -> dict[str, type]:
-    """Those that others registered with causal-learn. Under one of our names, they take the place of ours."""
-    return {name: test for name, test in cit._custom_ci_tests.items() if test is not _OURS.get(name)}
-
-
-def register_tests(users: Mapping[str, type]) -> None:
-    for name, test in (_OURS | dict(users)).items():
-        cit.register_ci_test(name, test)

@@ -17,7 +17,7 @@ class SepsetTable(np.ndarray):
             cell = self[index] = list(cell)
         return cell
 
-    @property
+    @property  # type: ignore[misc]
     def flat(self) -> Any:
         return self._with_all_lists().flat
 

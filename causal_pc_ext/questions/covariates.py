@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+lazy import statsmodels.api as sm
 
 from ..ci.problem import Problem
 from ..numerics.ranks import normal_scores
@@ -59,7 +60,5 @@ def gap_weights(problem: Problem, outcome: int, predictors: list[int], complete:
 
 
 def logistic_fit(outcome: np.ndarray, design: np.ndarray, weights: np.ndarray | None = None) -> Any:
-    import statsmodels.api as sm
-
     with warnings.catch_warnings(action="ignore"):  # of a perfect fit, which its callers allow for
         return sm.GLM(outcome, design, sm.families.Binomial(), var_weights=weights).fit()

@@ -5,7 +5,8 @@ from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
+lazy import statsmodels.api as sm
 
 from ..ci.problem import Problem
 from ..errors import DataError
@@ -91,7 +92,7 @@ class Regression:
                 getattr(fit, "df_resid_inference", fit.df_resid), 2 * (sizes[[0, 1 + position]].min() - 1)
             )
             effect, error = self._contrast(fit, term, len(present), weights)
-            margin = float(stats.t.ppf((1 + self._coverage) / 2, df)) * error
+            margin = float(special.stdtrit(df, (1 + self._coverage) / 2)) * error
             found[position] = Estimate(
                 found[position].level, effect, effect - margin, effect + margin, n_rows
             )
@@ -112,8 +113,6 @@ class Regression:
 
     def _fit(self, design: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> Any:
         """With errors that allow for unequal variances, and for clusters. None if there is no finite estimate."""
-        import statsmodels.api as sm
-
         outcome, errors = self._outcome[rows], dict[str, Any](cov_type="HC1")
         if self._problem.table.groups is not None:
             errors = {"cov_type": "cluster", "cov_kwds": {"groups": self._units[rows]}}

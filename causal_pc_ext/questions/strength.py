@@ -60,7 +60,7 @@ class Strengths:
         cells = cells.compress(~np.isnan(cells.sum(axis=0)), axis=1)
         if cells.shape[1] < min(FEWEST_SHARED_ROWS + len(given), self._problem.table.n_rows):
             return Strength(math.nan, False)
-        first, second, *others = map(self._terms, (x, y, *given), cells)
+        first, second, *others = map(self._terms, (x, y, *given), cells, strict=True)
         moments = _residual_moments(np.vstack((first, second, *others)), len(first) + len(second))
         at_x, at_y = slice(len(first)), slice(len(first), None)
         main_x = at_x if has_labels(self._problem, x) else slice(1)

@@ -14,7 +14,7 @@ class Tallies(NamedTuple):
     lines: np.ndarray
 
     @classmethod
-    def of(cls, graphs: list[np.ndarray], n_nodes: int) -> "Tallies":
+    def of(cls, graphs: list[np.ndarray], n_nodes: int) -> Tallies:
         arrows, lines = np.zeros((2, n_nodes, n_nodes), dtype=np.int16)
         for arcs in graphs:
             tail, head = arcs.T

@@ -4,9 +4,9 @@ from abc import abstractmethod
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-import networkx as nx
 import numpy as np
 import pandas as pd
+lazy import networkx as nx
 
 from ..errors import DataError
 from ..graph.adjustment import possibilities_in_class, possibility_in_pag

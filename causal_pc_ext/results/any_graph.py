@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
-import networkx as nx
 import numpy as np
 import pandas as pd
+lazy import networkx as nx
 
 from ..errors import DataError, listing
 from ..graph.marks import ARROW, CIRCLE, MARK_NAMES, NO_EDGE, TAIL, MarkedGraph, marks_of

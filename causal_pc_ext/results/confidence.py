@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, special
-from sklearn import metrics
+from scipy import special
+lazy from scipy import optimize
+lazy from sklearn import metrics
 
 from ..errors import DataError
 

@@ -104,7 +104,7 @@ class Consensus(AnsweringGraph):
             )
         super().__init__(nodes, orientation, run.knowledge, discovery.targets)
 
-    def at(self, threshold: float) -> "Consensus":
+    def at(self, threshold: float) -> Consensus:
         """The same frequencies, with another threshold."""
         return Consensus(self.discovery, self._nodes, self._counts, self.n_resamples, threshold)
 

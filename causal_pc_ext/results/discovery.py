@@ -16,7 +16,6 @@ from ..hidden.core import AnyOrientation
 from ..hidden.phase import possibly_confounded
 from ..hidden.testing import Tests
 from ..orient.guards import Orientation
-from ..plugin.graphs import CausalGraph
 from ..questions.strength import EdgeStrengths, Strength
 from ..search.runner import Runner
 from .answers import AnsweringGraph
@@ -28,6 +27,7 @@ from .learned import CONFOUNDED, EDGES_SHOWN
 from .record import Record
 from .rows import SharedRows
 from .sepsets import causal_graph, sepset_frame
+lazy from ..plugin.graphs import CausalGraph
 
 _WHY_CONFOUNDED = (
     "Possibly confounded: colliders claim the edge from both ends, as they would if neither variable caused the "

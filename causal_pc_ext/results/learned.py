@@ -5,9 +5,9 @@ from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import networkx as nx
 import numpy as np
 import pandas as pd
+lazy import networkx as nx
 
 from ..graph.extension import extension_order
 from ..graph.marks import ARROW, IN_PRINT, MARK_NAMES, NO_EDGE, SYMBOLS, TAIL, MarkedGraph

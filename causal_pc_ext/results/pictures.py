@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
+lazy from matplotlib.figure import Figure
 
 from ..errors import check_count
 from ..io import exports
-from ..io.drawing import Scene, Stroke, check_drawable, draw
 from .learned import LearnedGraph
+lazy from ..io.drawing import Scene, Stroke, check_drawable, draw
 
 _MOST_IN_NOTEBOOK = 100  # variables, and edges
 _UNKNOWN_WEIGHT = 0.1

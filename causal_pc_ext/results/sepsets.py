@@ -8,13 +8,13 @@ import pandas as pd
 from ..graph.marks import MarkedGraph
 from ..graph.pdag import true_pairs, undirected
 from ..graph.triples import unshielded_triples
-from ..plugin.graphs import CausalGraph, to_causal_graph
-from ..plugin.registry import PluginTest
 from ..plugin.sepset import sepset_table
 from ..search.levels import NOT_SEPARATED
 from ..search.skeleton import UNASKED
 from .record import Record
 from .rows import SharedRows
+lazy from ..plugin.graphs import CausalGraph, to_causal_graph
+lazy from ..plugin.test import PluginTest
 
 
 def causal_graph(record: Record, graph: MarkedGraph) -> CausalGraph:

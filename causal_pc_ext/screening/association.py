@@ -7,10 +7,10 @@ columns have exactly the same associations.
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from ..jit import kernel, numeric_kernel
 from ..numerics.contingency import CodeIndex, Tally, fill_table, margins, mean_square_contingency, new_tally
+from ..numerics.ranks import mid_ranks
 from ..numerics.sums import explained_shares
 from ..table.table import Table
 
@@ -86,7 +86,7 @@ def _tie_breaker(table: Table, associations: np.ndarray, column: int) -> tuple[o
     else:
         cells = table.column(column)
         frequencies = np.sort(np.unique(cells, return_counts=True)[1]).tolist()
-        ranks = pd.factorize(cells)[0] if table.levels[column] else stats.rankdata(np.nan_to_num(cells))
+        ranks = pd.factorize(cells)[0] if table.levels[column] else mid_ranks(np.nan_to_num(cells)[None])[0]
         pattern = min(ranks.tobytes(), (ranks.max() + ranks.min() - ranks).tobytes())
     return profile, frequencies, pattern, preference(table, column)
 

@@ -1,9 +1,10 @@
 """Columns that repeat another: the same quantity in other units, even rounded, or a relabelled category."""
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from ..graph.pdag import true_pairs
+from ..numerics.ranks import mid_ranks
 from ..table.table import Table
 from .association import preference
 
@@ -88,11 +89,11 @@ def _are_copies(table: Table, associations: np.ndarray, a: int, b: int) -> bool:
     if fewer < more and (fewer <= _MOST_BANDS or fewer in table.levels[[a, b]]):
         return False
     x, y = (y[shared], x[shared]) if table.levels[a] else (x[shared], y[shared])
-    x = stats.rankdata(x)
+    x = mid_ranks(x[None])[0]
     if table.levels[a] or table.levels[b]:
         level = np.unique(y, return_inverse=True)[1]
         y = (np.bincount(level, x) / np.bincount(level))[level]
-    y = stats.rankdata(y)
+    y = mid_ranks(y[None])[0]
     agreement = np.corrcoef(x, y)[0, 1] if np.ptp(x) and np.ptp(y) else 0.0
     if abs(agreement) < _CLOSE_RANKS:
         return False

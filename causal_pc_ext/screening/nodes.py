@@ -23,7 +23,7 @@ class NodeMap:
     original_of: dict[int, int]  # each copy, and the node that is searched in its place
 
     @classmethod
-    def of_part(cls, names: tuple[Hashable, ...], columns: np.ndarray) -> "NodeMap":
+    def of_part(cls, names: tuple[Hashable, ...], columns: np.ndarray) -> NodeMap:
         """Whose nodes are these columns of a larger table, in this order."""
         return cls(
             tuple([names[column] for column in np.sort(columns)]),

@@ -22,7 +22,7 @@ class Determinism(NamedTuple):
     correlation: np.ndarray
     tolerance: np.ndarray  # 0 for a column that is in no relation
 
-    def select(self, columns: np.ndarray) -> "Determinism":
+    def select(self, columns: np.ndarray) -> Determinism:
         among = np.ix_(columns, columns) if self.tolerance.any() else ...
         return Determinism(self.correlation[among], self.tolerance[columns])
 
@@ -136,7 +136,7 @@ def _steps(values: np.ndarray) -> np.ndarray:
 def _holds_on_rows(table: Table) -> bool:
     """Whether the last column is linear in the others, up to rounding. A wild row cannot fake this."""
     values = table.standardised()
-    weights = np.linalg.lstsq(values[:-1].T, values[-1], rcond=None)[0]
+    weights = np.linalg.lstsq(values[:-1].T, values[-1])[0]
     error = np.std(values[-1] - weights @ values[:-1])
     steps = _steps(values) * np.append(np.abs(weights), 1.0)
     rounding = max(steps[-1], steps.min() * np.sqrt(len(steps))) / np.sqrt(12)

@@ -29,7 +29,7 @@ class Findings(NamedTuple):
     rows: np.ndarray  # of its marginal test; 0 lets a test on however few rows separate it
 
     @classmethod
-    def none(cls, n_pairs: int, depth: int = 4) -> "Findings":
+    def none(cls, n_pairs: int, depth: int = 4) -> Findings:
         best_size, untested, rows = np.zeros((3, n_pairs), dtype=np.int64)
         sets, set_size = np.zeros((n_pairs, depth), dtype=np.int32), np.full(n_pairs, NOT_SEPARATED)
         return cls(np.full(n_pairs, -np.inf), np.zeros(n_pairs), best_size, sets, set_size, untested, rows)
@@ -55,7 +55,7 @@ class Level(NamedTuple):
         found: Findings,
         adjacent: np.ndarray,
         plan: Plan,
-    ) -> "Level":
+    ) -> Level:
         """Level 0 of a search that removes no edge from `adjacent`."""
         return cls(
             size=0,

@@ -44,7 +44,7 @@ class Plan(NamedTuple):
     def allows(self, given: Sized) -> bool:
         return self.max_k is None or len(given) <= self.max_k
 
-    def select(self, nodes: np.ndarray) -> "Plan":
+    def select(self, nodes: np.ndarray) -> Plan:
         return self._replace(
             focus=None if self.focus is None else self.focus[nodes],
             determinism=self.determinism.select(nodes),
@@ -52,7 +52,7 @@ class Plan(NamedTuple):
             no_parent=None if self.no_parent is None else self.no_parent[np.ix_(nodes, nodes)],
         )
 
-    def ruling_out(self, no_parent: np.ndarray) -> "Plan":
+    def ruling_out(self, no_parent: np.ndarray) -> Plan:
         return self._replace(no_parent=no_parent if self.no_parent is None else no_parent | self.no_parent)
 
 

@@ -12,9 +12,9 @@ from contextlib import nullcontext
 from itertools import pairwise
 from typing import Any
 
-import joblib
 import numpy as np
 from tqdm.auto import tqdm
+lazy import joblib
 
 from ..ci.base import CompiledTest, IndependenceTest, Outcome, Question
 from ..interrupts import check_interrupt

@@ -98,7 +98,7 @@ class Skeleton:
 
     def with_verdicts(
         self, verdicts: Mapping[Pair, tuple[Sequence[int] | None, float]], repairs: Repairs
-    ) -> "Skeleton":
+    ) -> Skeleton:
         """With another separating set, or None for an edge, and another log p for some pairs that have rows."""
         if not verdicts:
             return self
@@ -120,7 +120,7 @@ class Skeleton:
             repairs=repairs,
         )
 
-    def with_non_edges(self, pairs: np.ndarray, found: Findings) -> "Skeleton":
+    def with_non_edges(self, pairs: np.ndarray, found: Findings) -> Skeleton:
         """With further rows, for pairs that are no edges whatever was found."""
         row_of, no = self.row_of.copy(), np.zeros(len(pairs), dtype=bool)
         row_of[pairs, pairs[:, ::-1]] = len(self.pairs) + np.arange(len(pairs))[:, None]

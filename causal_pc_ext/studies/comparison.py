@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from tqdm.auto import tqdm
+lazy import matplotlib.pyplot as plt
 
 from ..api.options import AnyKnowledge, Options
 from ..errors import DataError, listing

@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple
 
-import networkx as nx
 import numpy as np
 import pandas as pd
+lazy import networkx as nx
 
 from ..api.options import as_knowledge
 from ..api.pipeline import discover
@@ -55,7 +55,7 @@ class Method(NamedTuple):
     def has_knowledge(self) -> bool:
         return any(self.options.get(name) is not None for name in ("knowledge", "background_knowledge"))
 
-    def reordered(self, order: np.ndarray) -> "Method":
+    def reordered(self, order: np.ndarray) -> Method:
         """For the same table with its columns in this order."""
         if callable(self.algorithm):
             return self

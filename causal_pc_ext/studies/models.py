@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import special
 
 from ..errors import check_choice
 
@@ -101,7 +101,7 @@ def copula(
     scores = latent = gaussian(weights, n_rows, rng).columns / spread
     if df is not None:
         heavy = latent / np.sqrt(rng.chisquare(df, (n_rows, 1)) / df)
-        scores = -np.sign(heavy) * special.ndtri(stats.t.sf(np.abs(heavy), df))
+        scores = -np.sign(heavy) * special.ndtri(special.stdtr(df, -np.abs(heavy)))
     chosen = rng.choice(list(_MARGINS), len(weights)) if margins == "various" else [margins] * len(weights)
     return Drawn(
         np.column_stack([_MARGINS[name](z) for name, z in zip(chosen, scores.T, strict=True)]), None, latent

@@ -20,7 +20,7 @@ class Truth(NamedTuple):
     known: Constraints | None
 
     @classmethod
-    def of(cls, graph: Any, names: Sequence[Hashable], known: Constraints | None, hidden: bool) -> "Truth":
+    def of(cls, graph: Any, names: Sequence[Hashable], known: Constraints | None, hidden: bool) -> Truth:
         if isinstance(graph, Simulation):
             graph, hidden = graph.dag, hidden or bool(graph.hidden)
         read, shown = read_marks(graph), set(map(str, names))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from joblib.externals.loky import ProcessPoolExecutor
+lazy from joblib.externals.loky import ProcessPoolExecutor
 
 from ..plugin.registry import register_tests, users_tests
 

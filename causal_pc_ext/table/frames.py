@@ -2,9 +2,9 @@
 
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 import pandas as pd
+lazy import narwhals as nw
 
 from ..errors import DataError
 
@@ -24,10 +24,8 @@ def as_pandas(data: Any) -> Any:
 
 
 def snapshot(data: Any) -> Any:
-    """The table as it is now, for a result that reads it later. pandas 3 copies only once the caller writes."""
-    if isinstance(data, pd.DataFrame):
-        return data.copy(deep=int(pd.__version__.split(".")[0]) < 3)
-    return data.copy(order="K")
+    """The table as it is now, for a result that reads it later. pandas copies only once the caller writes."""
+    return data.copy(deep=False) if isinstance(data, pd.DataFrame) else data.copy(order="K")
 
 
 def with_index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:

@@ -47,7 +47,7 @@ class Table:
     def __len__(self) -> int:
         return len(self.names)
 
-    def select(self, columns: np.ndarray) -> "Table":
+    def select(self, columns: np.ndarray) -> Table:
         """The table of these columns, in this order."""
         if np.array_equal(columns, np.arange(len(self))):
             return self
@@ -74,7 +74,7 @@ class Table:
             )
         return selected
 
-    def with_numbers(self, numbers: np.ndarray) -> "Table":
+    def with_numbers(self, numbers: np.ndarray) -> Table:
         """The same numeric columns with other values, such as their ranks or some of their rows."""
         return replace(
             self,
@@ -88,18 +88,18 @@ class Table:
             missing=np.isnan(numbers).sum(axis=0),
         )
 
-    def with_cells_of(self, rows: np.ndarray) -> "Table":
+    def with_cells_of(self, rows: np.ndarray) -> Table:
         """Each column from its own choice of rows, which are (columns, rows)."""
         assert self.source is not None
         own = np.arange(len(self))[:, None]
         codes = self.codes[own, rows] if self.levels.any() else self.codes
         return replace(self.with_numbers(self.source[rows, self.columns[own]].T), codes=codes)
 
-    def with_fixed_types(self, types: np.ndarray) -> "Table":
+    def with_fixed_types(self, types: np.ndarray) -> Table:
         """As they were chosen, so that every completed table gets the same test."""
         return replace(self, types=types, maybe_ordered=np.zeros(len(self), dtype=bool))
 
-    def with_maybe_ordered(self, maybe_ordered: np.ndarray) -> "Table":
+    def with_maybe_ordered(self, maybe_ordered: np.ndarray) -> Table:
         changed = copy.copy(self)  # unlike `replace`, this keeps what is cached
         vars(changed)["maybe_ordered"] = maybe_ordered
         return changed
@@ -128,7 +128,7 @@ class Table:
         values /= np.where(spread > 0, spread, 1.0)
         return values
 
-    def ranked(self) -> "Table":
+    def ranked(self) -> Table:
         """The table of mid-ranks."""
         return self.with_numbers(mid_ranks(np.ascontiguousarray(self.numbers().T, dtype=float)).T)
 

@@ -16,6 +16,8 @@ from ..table.intake import read_table
 from ..table.matrix import Correlation
 from ..table.table import Table
 from .implied import implied_matrix, partial_correlation
+lazy from .pairs import PairFitter
+lazy from .selection import select_vine
 
 ELLIPTICAL = ("independence", "gaussian", "student")
 _FEWEST_VINE_ROWS, _MOST_VINE_VARIABLES = 20, 500
@@ -168,8 +170,6 @@ def fit_vine(
     if not (isinstance(truncate, bool) or (isinstance(truncate, Integral) and truncate >= 1)):
         raise ValueError(f"truncate is False, True or a number of trees, 1 or more; got {truncate!r}.")
     _check(ranks)
-    from .pairs import PairFitter
-    from .selection import select_vine
 
     uniforms = np.ascontiguousarray(ranks.numbers().T) / (ranks.n_rows + 1)
     return select_vine(

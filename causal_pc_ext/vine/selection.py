@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
-import joblib
 import numpy as np
 import pyvinecopulib as pv
-from scipy.sparse import coo_array, csgraph
+lazy import joblib
+lazy from scipy.sparse import coo_array, csgraph
 
 from .pairs import PairFitter
 from .path import shortest_path
@@ -81,9 +81,7 @@ def _strongest_tree(nodes: list[Link], as_path: bool) -> list[tuple[int, int, fl
     pairs = list(taus)
     if len(pairs) >= len(nodes):
         # Any constant serves in place of 1 − |τ|'s 1, and a cost of 0 would be read as no edge.
-        cost = coo_array(
-            (2 - np.abs(list(taus.values())), np.array(pairs, dtype=np.int32).T), shape=(len(nodes),) * 2
-        )
+        cost = coo_array((2 - np.abs(list(taus.values())), np.array(pairs).T), shape=(len(nodes),) * 2)
         if as_path:
             chosen: Any = itertools.pairwise(shortest_path((cost + cost.T).toarray()))
         else:

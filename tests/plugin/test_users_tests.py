@@ -8,7 +8,6 @@ from causallearn.utils import cit
 from truth import edge_set, pairs, sample
 
 import causal_pc_ext as cpx
-from causal_pc_ext.plugin import registry
 
 
 @pytest.fixture
@@ -34,7 +33,6 @@ def scripted(monkeypatch):
 )
 def test_it_means_the_same_in_pc_and_mpc(scripted, name, options):
     scripted(name)
-    registry.register_tests(registry.users_tests())  # as importing the package does
     values = np.random.default_rng(0).standard_normal((200, 3))
     ours, theirs = (search(values, 0.01, name, show_progress=False, **options) for search in (cpx.mpc, pc))
     assert np.array_equal(ours.G.graph != 0, theirs.G.graph != 0)

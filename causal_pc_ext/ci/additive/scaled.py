@@ -24,7 +24,7 @@ class Scaled(NamedTuple):
     n_labels: np.ndarray  # 0 for numbers
 
     @classmethod
-    def blank(cls, n_labels: np.ndarray, n_rows: int) -> "Scaled":
+    def blank(cls, n_labels: np.ndarray, n_rows: int) -> Scaled:
         shape = (len(n_labels), n_rows)
         return cls(np.zeros(shape, np.float32), np.zeros(shape, np.uint8), n_labels)
 

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import optimize
+lazy from scipy import optimize
 
 from ...jit import numeric_kernel
 from ...numerics.least_squares import factor_in_place, weighted_gram

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.spatial.distance import cdist
+lazy from scipy.spatial.distance import cdist
 
 from ...errors import DataError
 from ...jit import numeric_kernel

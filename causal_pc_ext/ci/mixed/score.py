@@ -18,7 +18,7 @@ class Products(NamedTuple):
     acts_on: np.ndarray  # [term, child]
 
     @classmethod
-    def none(cls, n_variables: int) -> "Products":
+    def none(cls, n_variables: int) -> Products:
         return cls(
             np.full((n_variables, n_variables), -1, dtype=np.int32), np.zeros((0, n_variables), dtype=bool)
         )
