@@ -8,6 +8,7 @@ from ..screening.nodes import NodeMap
 from ..search.alibis import restore_edges
 from ..search.forbidden import separate_forbidden
 from ..search.gap_edges import remove_gap_edges
+from ..search.misfit_edges import remove_misfit_edges
 from ..search.plan import Plan
 from ..search.removal import remove_edges
 from ..search.runner import Runner
@@ -20,6 +21,8 @@ def find_skeleton(problem: Problem, plan: Plan, runner: Runner, correct_gaps: bo
         skeleton = restore_edges(skeleton, plan, runner)
     if correct_gaps or not plan.is_published:
         skeleton = remove_gap_edges(skeleton, plan, runner, problem)
+    if not plan.is_published:
+        skeleton = remove_misfit_edges(skeleton, plan, runner)
     skeleton = separate_forbidden(skeleton, plan, runner)
     return rejoin_set_aside(skeleton, problem.nodes, plan.constraints)
 

@@ -26,9 +26,7 @@ def choose_test(table: Table) -> Chosen:
     findings = {
         "columns of several types": (table.levels > 0).any() and len(set(treatment.types)) > 1,
         "grades": (treatment.types == "ordinal").any(),
-        "margins that are not normal": (treatment.by_scores | treated.approximate & ~treatment.curved)[
-            table.levels == 0
-        ].any(),
+        "margins that are not normal": (table.levels[treated.unusual] == 0).any(),
         "curves": treatment.curved.any(),
         "wild cells": bool(treatment.wild_cells) or len(treatment.wild_rows) > 0,
     }

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +33,8 @@ class IndependenceTest(ABC):
     batch = 16  # tests that the search runs before it comes back to report progress
     releases_gil = False
     treatment: Treatment | None = None  # if it reads some columns otherwise than they were typed
+    # A question's log p by a slower model that assumes less, or -inf if there is no reason to doubt this one.
+    second_opinion: Callable[[int, int, Sequence[int]], float] | None = None
 
     @abstractmethod
     def __call__(self, x: int, y: int, given: tuple[int, ...]) -> Outcome: ...

@@ -52,7 +52,7 @@ class Tests(NamedTuple):
         def is_dependent(x: int, y: int) -> bool:
             members = collider_blanket(mag, ancestors, x, y) | collider_blanket(mag, ancestors, y, x)
             given = tuple(sorted(node for node in members if node < self.plan.n_nodes))
-            if not self.plan.allows(given) or (x, y) in self.skeleton.repairs.imputed:
+            if not self.plan.allows(given) or (x, y) in self.skeleton.repairs.retested:
                 return False
             outcome = self.runner.ask((x, y, given))
             is_rejected = outcome.df >= 0 and outcome.log_p <= log_alpha

@@ -73,8 +73,8 @@ class Triple:
         if not members.isdisjoint(self._pair):
             raise ValueError(f"Cannot test {self.ends[0]!r} and {self.ends[1]!r} given one of themselves.")
         searched = tuple(sorted([node for node in members if node < self._nodes.n_searched]))
-        if searched == self._recorded and self._pair in self._skeleton.repairs.imputed:
-            return math.exp(self._skeleton.repairs.imputed[self._pair])
+        if searched == self._recorded and self._pair in self._skeleton.repairs.retested:
+            return math.exp(self._skeleton.repairs.retested[self._pair].log_p)
         if determines(self._plan.determinism, *self._pair, searched):
             return 0.0
         return math.exp(self._runner.ask((*self._pair, searched)).log_p)

@@ -79,8 +79,8 @@ def survey(
     runner.finish(
         _survey_pairs, new_walk(skeleton.graph.lists, skeleton.graph.arcs, room), job, len(rows), "Colliders"
     )
-    # The test itself is misled about the pairs that only completed tables separate.
-    for (x, y), log_p in skeleton.repairs.imputed.items():
+    # The test itself is misled about the pairs that only a retest separates.
+    for (x, y), (log_p, _) in skeleton.repairs.retested.items():
         own = np.flatnonzero((triples[:, 0] == x) & (triples[:, 1] == y))
         side = np.where(np.isin(triples[own, 2], skeleton.separating_set(x, y) or ()), WITH, WITHOUT)
         job.best[own, side] = log_p

@@ -1,27 +1,22 @@
 """Whether a graph fits a table: the independences that it implies, tested."""
 
 import math
-from collections.abc import Collection, Iterator
-from itertools import combinations
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from tqdm.auto import tqdm
 
-from ..ci.base import Question
-from ..ci.catalog import CATALOG
-from ..ci.problem import Problem, prepare
-from ..errors import DataError, check_alpha, without_warnings
+from ..ci.base import UNTESTABLE, Question
+from ..ci.problem import Problem
+from ..errors import DataError, check_alpha
 from ..graph.ancestral import Mag, collider_blanket
-from ..numerics.ranks import normal_scores
 from ..screening.relations import determines
-from ..table.intake import read_table
-from .columns import has_labels, sound_cells
 from .strength import Strengths
 
 MOST_CHECKED = 2000  # variables
-_MOST_STRENGTHS, _MOST_SECOND_OPINIONS, _MOST_FACTORS = 1000, 100, 8
+_MOST_STRENGTHS, _MOST_SECOND_OPINIONS = 1000, 100
 
 
 def check_checkable(n_variables: int, alpha: float) -> None:
@@ -43,16 +38,16 @@ def check_fit(
     """The graph is by node. The test is known to be wrong about the `misled` pairs, which count as untestable."""
     nodes, questions = problem.nodes, list(_implied(mag))
     asked = tqdm(questions, desc="Checking", delay=2, leave=False, disable=not show_progress)
-    log_p = np.array(
-        [
-            math.nan if (min(x, y), max(x, y)) in misled else _log_p(problem, x, y, given)
-            for x, y, given in asked
-        ]
-    )
-    if problem.reason and problem.table.source is not None and problem.table.groups is None:
+
+    def first_opinion(x: int, y: int, given: tuple[int, ...]) -> float:
+        outcome = UNTESTABLE if (x, y) in misled else problem.test(x, y, given)
+        return outcome.log_p if outcome.df >= 0 else math.nan
+
+    log_p = np.array([_log_p(problem, question, first_opinion) for question in asked])
+    if problem.test.second_opinion is not None:
         worst = np.argsort(log_p.astype(np.float32), kind="stable")[:_MOST_SECOND_OPINIONS]
-        for row in worst[log_p[worst] < math.log(alpha / max(len(log_p) - len(worst), 1))]:
-            log_p[row] = max(log_p[row], _log_p_with_products(problem, *questions[row]))
+        for row in worst[log_p[worst] < math.log(alpha)]:
+            log_p[row] = max(log_p[row], _log_p(problem, questions[row], problem.test.second_opinion))
     order = np.argsort(log_p.astype(np.float32), kind="stable")
     questions, p_values = [questions[row] for row in order], np.exp(log_p[order])
     n_tested = int(np.count_nonzero(~np.isnan(p_values)))
@@ -82,39 +77,14 @@ def _implied(mag: Mag) -> Iterator[Question]:
                 )
 
 
-def _log_p(problem: Problem, x: int, y: int, given: tuple[int, ...]) -> float:
+def _log_p(problem: Problem, question: Question, test: Callable[..., float]) -> float:
     """NaN if the test cannot be computed. A copy is its original, and a constant depends on nothing."""
-    original_of, n_searched = problem.nodes.original_of, problem.nodes.n_searched
-    if len(problem.nodes) > n_searched:
-        x, y, *others = (original_of.get(node, node) for node in (x, y, *given))
-        given = tuple(sorted({node for node in others if node < n_searched}))
-        if max(x, y) >= n_searched or x in given or y in given:
+    (x, y, given), nodes = question, problem.nodes
+    if len(nodes) > nodes.n_searched:
+        x, y, *others = (nodes.original_of.get(node, node) for node in (x, y, *given))
+        given = tuple(sorted({node for node in others if node < nodes.n_searched}))
+        if max(x, y) >= nodes.n_searched or x in given or y in given:
             return math.nan
         if x == y:
             return -math.inf
-    if determines(problem.determinism, x, y, given):
-        return math.nan
-    outcome = problem.test(min(x, y), max(x, y), given)
-    return outcome.log_p if outcome.df >= 0 else math.nan
-
-
-def _log_p_with_products(problem: Problem, x: int, y: int, given: tuple[int, ...]) -> float:
-    """The default test adds up the given columns' effects, so their interaction can pass for a missing edge.
-
-    Their products are functions of them, and giving those too asks the same question.
-    """
-    columns = problem.nodes.column_of[[x, y, *given]].tolist()
-    cells = [sound_cells(problem, column) for column in columns]
-    factors = [
-        normal_scores(own)
-        for column, own in zip(columns[2:], cells[2:], strict=True)
-        if not has_labels(problem, column)
-    ]
-    is_counted = problem.treatment.is_nominal[columns].all()  # a table of counts has every interaction
-    if is_counted or not 2 <= len(factors) <= _MOST_FACTORS:
-        return -math.inf
-    products = [first * second for first, second in combinations(factors, 2)]
-    types = [*problem.treatment.types[columns].tolist(), *["continuous"] * len(products)]
-    table = read_table(np.column_stack(cells + products), "types", types=types)
-    with without_warnings():
-        return prepare(table, CATALOG["additive"], {}).ask(0, 1, range(2, len(table))).log_p
+    return math.nan if determines(problem.determinism, x, y, given) else test(min(x, y), max(x, y), given)

@@ -79,7 +79,7 @@ class AnsweringGraph(DrawnGraph):
         """The independences that the graph implies, tested on its table, the worst first. See `cpx.check`."""
         check_checkable(len(self.names), alpha)
         return check_fit(
-            self._run.problem, self._member(), alpha, self._run.skeleton.repairs.imputed, show_progress
+            self._run.problem, self._member(), alpha, self._run.skeleton.repairs.gap_pairs, show_progress
         )
 
     def dags(self) -> Iterator[nx.DiGraph]:

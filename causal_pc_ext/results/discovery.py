@@ -251,7 +251,7 @@ class Discovery(AnsweringGraph):
     @property
     def gap_edges(self) -> list[tuple[Hashable, Hashable]]:
         """The pairs that look dependent only because their gaps follow other columns. They have no edge."""
-        return self._nodes.named_pairs(list(self._record.skeleton.repairs.imputed))
+        return self._nodes.named_pairs(self._record.skeleton.repairs.gap_pairs)
 
     @property
     def n_untested(self) -> int:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 from ..graph.marks import IN_PRINT, SYMBOLS
 from ..hidden.core import AnyOrientation
@@ -87,29 +88,47 @@ def _tests(record: Record, x: int, y: int, p_value: float, rows: int) -> Iterato
     if (given := skeleton.separating_set(x, y)) is not None:
         condition = _condition(record.nodes, given)
         verdict = f"Independent {condition}: p = {p_value:.3g} is above alpha = {record.plan.alpha:g}"
-        if (x, y) in skeleton.repairs.imputed:
+        if (retest := skeleton.repairs.retested.get((x, y))) is None:
+            yield f"{verdict}, on {rows:,} rows"
+            yield from _slight_dependence(record, x, y, given)
+        elif retest.of_gaps:
             yield f"{verdict}, once the gaps are corrected for by multiple imputation"
             yield f"The {rows:,} complete rows alone look dependent, because the gaps follow other columns"
         else:
-            yield f"{verdict}, on {rows:,} rows"
+            yield f"{verdict}, once interactions, sharp steps and uneven spread are allowed for"
     elif (x, y) in skeleton.repairs.restored:
         condition = _condition(record.nodes, skeleton.repairs.restored[x, y].given)
         yield (
             f"Restored: it looked independent {condition}, but that was a mutual alibi, in a group of variables "
-            f"that only separate one another. Given any set from outside the group, p is at most {p_value:.3g}"
+            f"that only separate one another. Given any set from outside the group, p is at most {_shown(skeleton.log_p[row])}"
         )
     elif row == UNASKED:
         yield "Not tested, since the knowledge rules the edge out and no collider depends on the pair"
     elif np.isnan(p_value):
         yield f"Untestable, on {rows:,} shared rows: no evidence is not independence"
     else:
-        log_p = skeleton.log_p[row]
-        shown = f"1e{log_p / np.log(10):.0f}" if p_value == 0 and np.isfinite(log_p) else f"{p_value:.3g}"
+        shown = _shown(skeleton.log_p[row])
         yield f"Dependent given every set tried: the largest p is {shown}, on up to {rows:,} rows"
     if record.is_abridged(x, y):
         yield "There were too many sets to try them all, so only the most promising were"
     if row >= 0 and skeleton.untested[row] and not np.isnan(p_value):
         yield f"{skeleton.untested[row]} of its tests could not be computed"
+
+
+def _slight_dependence(record: Record, x: int, y: int, given: list[int]) -> Iterator[str]:
+    """The additive test also asks that a dependence be sizeable, and then its p-value is not that of its χ²."""
+    if record.problem.family.name == "additive":
+        _, chi2, df, _ = record.problem.test(x, y, tuple(sorted(given)))
+        if df > 0 and chi2 > special.chdtri(df, record.plan.alpha**2):
+            yield (
+                f"Some dependence remains (χ² = {chi2:,.0f} on {df:.0f} df), but the p-value also allows for the "
+                "model's own error, which could be as large. A test such as 'mixed' makes no such allowance"
+            )
+
+
+def _shown(log_p: float) -> str:
+    p_value = math.exp(log_p)
+    return f"1e{log_p / math.log(10):.0f}" if p_value == 0 and math.isfinite(log_p) else f"{p_value:.3g}"
 
 
 def _condition(nodes: NodeMap, given: Any) -> str:

@@ -31,6 +31,7 @@ def adopt_skeleton(
         present=np.ones(len(edges), dtype=bool),
         log_p=marginal.log_p,
         set_size=np.full(len(edges), NOT_SEPARATED),
+        best_size=marginal.best_size,
         sets=marginal.sets,
         untested=marginal.untested,
         no_evidence=marginal.untested > 0,
@@ -38,7 +39,7 @@ def adopt_skeleton(
         marginal_log_p=marginal.log_p,
         repairs=Repairs(
             {pair: alibi for pair, alibi in repairs.restored.items() if adjacent[pair]},
-            {pair: value for pair, value in repairs.imputed.items() if not adjacent[pair]},
+            {pair: retest for pair, retest in repairs.retested.items() if not adjacent[pair]},
         ),
         links=all_edges[is_link],
     )

@@ -19,7 +19,7 @@ from .imputation import Imputer, pooled_log_p
 from .plan import Plan
 from .retests import retest
 from .runner import Runner
-from .skeleton import Repairs, Skeleton
+from .skeleton import Repairs, Retest, Skeleton
 
 _FEWEST_TABLES, _ENOUGH_TABLES = 5, 20  # more are drawn while the pooled p-value is near alpha
 _MOST_DF = 40
@@ -63,9 +63,8 @@ def remove_gap_edges(skeleton: Skeleton, plan: Plan, runner: Runner, problem: Pr
         if log_p > log_alpha
     }
     restored = {pair: alibi for pair, alibi in skeleton.repairs.restored.items() if pair not in verdicts}
-    return skeleton.with_verdicts(
-        verdicts, Repairs(restored, {pair: log_p for pair, (_, log_p) in verdicts.items()})
-    )
+    retested = {pair: Retest(log_p, of_gaps=True) for pair, (_, log_p) in verdicts.items()}
+    return skeleton.with_verdicts(verdicts, Repairs(restored, retested))
 
 
 def _pooled(

@@ -61,6 +61,7 @@ def remove_edges(plan: Plan, runner: Runner) -> Skeleton:
         present=present,
         log_p=found.log_p,
         set_size=found.set_size,
+        best_size=found.best_size,
         sets=found.sets,
         untested=found.untested,
         no_evidence=no_marginal_test & (found.log_p == -np.inf),

@@ -29,9 +29,20 @@ class Alibi(NamedTuple):
     stand_ins: np.ndarray  # those of the set that are in the group too
 
 
+class Retest(NamedTuple):
+    """How a pair was separated, although the test itself finds it dependent."""
+
+    log_p: float
+    of_gaps: bool  # on completed tables; otherwise, by the test's second opinion
+
+
 class Repairs(NamedTuple):
     restored: dict[Pair, Alibi]
-    imputed: dict[Pair, float]  # the pairs that only completed tables separate, with their pooled log p
+    retested: dict[Pair, Retest]
+
+    @property
+    def gap_pairs(self) -> list[Pair]:
+        return [pair for pair, retest in self.retested.items() if retest.of_gaps]
 
 
 @dataclass(frozen=True)
@@ -43,6 +54,7 @@ class Skeleton:
     present: np.ndarray  # whether the pair is an edge
     log_p: np.ndarray  # its largest, or -inf if no test could be computed
     set_size: np.ndarray  # of its separating set, or NOT_SEPARATED
+    best_size: np.ndarray  # of the set with its largest p
     sets: np.ndarray  # (m, at least the largest size)
     untested: np.ndarray  # its number of tests that could not be computed
     no_evidence: np.ndarray  # not even the marginal one could
@@ -131,6 +143,7 @@ class Skeleton:
             present=np.append(self.present, no),
             log_p=np.append(self.log_p, found.log_p),
             set_size=np.append(self.set_size, found.set_size),
+            best_size=np.append(self.best_size, found.best_size),
             sets=np.concatenate(
                 (_widened(self.sets, found.sets.shape[1]), _widened(found.sets, self.sets.shape[1]))
             ),

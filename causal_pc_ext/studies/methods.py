@@ -108,6 +108,8 @@ def as_method(spec: MethodSpec, alpha: float, shared: Mapping[str, Any]) -> Meth
         check_builtin_options(
             options.get("indep_test", "fisherz"), options, also=("knowledge", "types", "hidden")
         )
+    else:
+        resolve_test(options.get("indep_test", "auto"))  # now, and not after the other methods have run
     return Method(algorithm, options)
 
 

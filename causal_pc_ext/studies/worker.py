@@ -1,6 +1,7 @@
 """Runs a function under a time limit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from importlib import import_module
 from typing import Any
 
 lazy from joblib.externals.loky import ProcessPoolExecutor
@@ -20,9 +21,8 @@ class Worker:
         if self.time_limit is None:
             return function(*arguments)
         if self._pool is None:
-            self._pool = ProcessPoolExecutor(max_workers=1)
-            # It must know the user's tests. Its start and its imports are not on the clock.
-            self._pool.submit(register_tests, users_tests()).result()
+            self._pool = ProcessPoolExecutor(max_workers=1, initializer=_start, initargs=(users_tests(),))
+            self._pool.submit(int).result()  # its start is not on the clock
         try:
             return self._pool.submit(function, *arguments).result(self.time_limit + grace)
         except TimeoutError:
@@ -33,3 +33,10 @@ class Worker:
         if self._pool is not None:
             self._pool.shutdown(kill_workers=True)
             self._pool = None
+
+
+def _start(tests: Mapping[str, type]) -> None:
+    """The pool takes a process that grows after its first call for one that leaks, so the imports come first."""
+    for module in ("causal_pc_ext.api.pipeline", "causal_pc_ext.plugin.test"):
+        import_module(module)
+    register_tests(tests)

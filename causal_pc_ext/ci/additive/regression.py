@@ -101,6 +101,21 @@ def regress(state: Regressions, x: int, y: int, given: np.ndarray) -> Outcome:
     return Outcome(max(log_p, max(blocks.least_log_p[x], blocks.least_log_p[y])), statistic, n_products, rows)
 
 
+def log_p_of_correlations(
+    correlations: np.ndarray, n_main: tuple[int, ...], df: int, kurtosis: np.ndarray, explained: float
+) -> float:
+    """The same verdict, from the correlations of x's unrelated terms with y's, the main ones first.
+
+    `explained` is the product of the shares of x and of y that the given columns explain.
+    """
+    n_x, size = len(correlations), sum(correlations.shape)
+    block = np.eye(size, size + n_x)
+    block[n_x:, size:] = correlations.T
+    x, y, misfit = Side(0, n_main[0], n_x), Side(n_x, n_x + n_main[1], size), _MISFIT * math.sqrt(explained)
+    log_p, _, n_products = _judge.py_func(block, x, y, df, *kurtosis, misfit)  # type: ignore[attr-defined]
+    return log_p if n_products else -math.inf
+
+
 @pasted_step
 def _regress_out_given(block: np.ndarray, x: Side, y: Side, rows: int) -> tuple[int, float, float]:
     """Returns what is left: the degrees of freedom, and the shares of x and y. They are NaN if one is constant."""

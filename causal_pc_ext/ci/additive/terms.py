@@ -82,10 +82,10 @@ def cells_of(terms: Terms, chosen: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return cells
 
 
-def some_rows(terms: Terms) -> np.ndarray:
-    """Enough of them to judge a shape by."""
+def some_rows(terms: Terms, most: int = _ENOUGH_ROWS) -> np.ndarray:
+    """Evenly spaced. By default, enough of them to judge a shape by."""
     n_rows = terms.codes.shape[1]
-    return np.arange(0, n_rows, -(-n_rows // _ENOUGH_ROWS), dtype=np.uint32)
+    return np.arange(0, n_rows, -(-n_rows // most), dtype=np.uint32)
 
 
 def products(terms: Terms, rows: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:

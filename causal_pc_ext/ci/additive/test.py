@@ -1,5 +1,7 @@
 """The additive test: it sends each question to the simplest of three tests that suits all its columns."""
 
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +19,7 @@ from ..mixed.score import BlockScore
 from ..treatment import Treatment
 from .bends import TESTED_BENDS, Histograms, histograms_of
 from .gaps import CHUNK, gaps_of
+from .misfit import second_opinion
 from .regression import Blocks, Regressions, regress
 from .score import AdditiveScore, additive_blocks, with_tables
 from .terms import Terms, products, terms_of
@@ -96,6 +99,11 @@ class AdditiveTest(CompiledTest):
     def candidates(self, n_columns: int, alpha: float) -> np.ndarray:
         other = self.family != _STRAIGHT
         return self.straight.candidates(n_columns, alpha)[:n_columns, :n_columns] | other | other[:, None]
+
+    def second_opinion(self, x: int, y: int, given: Sequence[int]) -> float:
+        if self.treatment.is_nominal[[x, y, *given]].all():  # a table of counts assumes nothing
+            return -math.inf
+        return second_opinion(self.terms, self.blocks, x, y, given, self(x, y, tuple(given)))
 
     def score(self, graph: Pdag, related: np.ndarray) -> BlockScore | AdditiveScore:
         """Tables and blocks err differently, so they are mixed only where nearly all columns are labels."""

@@ -31,6 +31,7 @@ class Treated(NamedTuple):
     scaled: Scaled  # without the wild rows
     changed: np.ndarray  # the columns for which the table's own correlations do not hold
     approximate: np.ndarray  # the discrete and the curved columns, for which no linear model is exact
+    unusual: np.ndarray  # the positions of the columns that do not look normal, and of grades
 
 
 class _Draft(NamedTuple):
@@ -80,7 +81,7 @@ def treat(table: Table) -> Treated:
     treatment = Treatment(types, has_no_order(table, types), by_scores, curved, wild, spoilt)
     approximate = curved | (table.levels > 0)
     approximate[[column for column in fences if fences[column].pile is not None]] = True
-    return Treated(treatment, draft.scaled, changed, approximate)
+    return Treated(treatment, draft.scaled, changed, approximate, draft.unusual)
 
 
 def _draft(table: Table, rows: np.ndarray | slice) -> _Draft:
