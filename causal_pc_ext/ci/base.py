@@ -39,6 +39,10 @@ class IndependenceTest(ABC):
     @abstractmethod
     def __call__(self, x: int, y: int, given: tuple[int, ...]) -> Outcome: ...
 
+    def is_below(self, x: int, y: int, given: tuple[int, ...], floor: float) -> bool:
+        """Whether a part of the test's work already shows that its log p is below `floor`."""
+        return False
+
     def candidates(self, n_columns: int, alpha: float) -> np.ndarray:
         """A Boolean matrix that covers at least the pairs that are marginally dependent."""
         return np.ones((n_columns, n_columns), dtype=bool)
@@ -81,7 +85,7 @@ def evaluate(test: Any, x: int, y: int, given: np.ndarray, floor: float) -> Outc
 
     The caller has no use for a log p below `floor`, so a kernel may report such a one as -inf.
     """
-    return test(int(x), int(y), tuple(sorted(given.tolist())))
+    return test(int(x), int(y), tuple(sorted(given.tolist())), floor)
 
 
 evaluates = Dispatch(evaluate)

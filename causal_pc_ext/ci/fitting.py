@@ -27,14 +27,18 @@ class FittingTest(IndependenceTest):
         self._caches: dict[str, Any] = {}
 
     def __call__(self, x: int, y: int, given: tuple[int, ...]) -> Outcome:
-        gaps = tuple(sorted(self._gappy.intersection((x, y, *given)))) if self._gappy else ()
-        if gaps and np.count_nonzero(self.rows(gaps)) < FEWEST_SHARED_ROWS:
+        if (gaps := self.gaps_in(x, y, given)) is None:
             return UNTESTABLE
         outcome = self.test_on(x, y, given, gaps)
         return UNTESTABLE if outcome.log_p != outcome.log_p else outcome
 
     @abstractmethod
     def test_on(self, x: int, y: int, given: tuple[int, ...], gaps: tuple[int, ...]) -> Outcome: ...
+
+    def gaps_in(self, x: int, y: int, given: tuple[int, ...]) -> tuple[int, ...] | None:
+        """None if they leave too few rows."""
+        gaps = tuple(sorted(self._gappy.intersection((x, y, *given)))) if self._gappy else ()
+        return None if gaps and np.count_nonzero(self.rows(gaps)) < FEWEST_SHARED_ROWS else gaps
 
     def rows(self, gaps: tuple[int, ...]) -> Any:
         """An index of the shared rows."""

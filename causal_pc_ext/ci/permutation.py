@@ -38,7 +38,7 @@ class MonteCarlo(NamedTuple):
         )
         done = exceeding = 0
         while done < self.permutations and exceeding < enough:
-            count = min(self.permutations - done, max(24, done), max(1, _BATCH_CELLS // cells))
+            count = min(self.permutations - done, max(24, 4 * done), max(1, _BATCH_CELLS // cells))
             exceeding += int(np.count_nonzero(draw(rng, count) >= observed - 1e-10 * abs(observed) - 1e-12))
             done += count
         return math.log((1 + exceeding) / (1 + done))
@@ -51,7 +51,10 @@ class MonteCarlo(NamedTuple):
         n_rows = len(first)
 
         def draw(rng: np.random.Generator, count: int) -> np.ndarray:
-            return np.abs(rng.permuted(np.broadcast_to(second, (count, n_rows)), axis=1) @ first)
+            """Shuffling takes far longer than multiplying, so each shuffle of one meets each of the other."""
+            shape = (math.isqrt(count - 1) + 1, n_rows)
+            firsts, seconds = (rng.permuted(np.broadcast_to(each, shape), axis=1) for each in (first, second))
+            return np.abs(firsts @ seconds.T).ravel()[:count]
 
         # Residuals lie in fewer dimensions than their permutations do, which inflates r by this much.
         return self.log_p(abs(r) * math.sqrt(1 - len(question[2]) / (n_rows - 1)), draw, n_rows, question)

@@ -81,7 +81,7 @@ def fill_table(data: CodeIndex, tally: Tally, x: int, y: int, given: np.ndarray)
 
 
 @intrinsic
-def _popcount(_: Any, word: Any) -> Any:
+def popcount(_: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, signature, words: builder.ctpop(words[0])
 
 
@@ -103,7 +103,7 @@ def _count_bits(data: CodeIndex, tally: Tally, x: int, y: int, given: np.ndarray
                 y_bits = data.bitsets[data.first_bitset[y] + y_code]
                 count = 0
                 for word in range(len(inside)):
-                    count += _popcount(inside[word] & x_bits[word] & y_bits[word])
+                    count += popcount(inside[word] & x_bits[word] & y_bits[word])
                 tally.cells[cell] = count
                 cell += 1
 

@@ -17,6 +17,7 @@ _MOST_STEPS = 200
 _NEAR = 1e-4  # of the greatest log-likelihood, which the quadratic model then gives to about 1e-6
 _LONGEST_STEP = 8.0  # a rare level's first steps would otherwise overshoot by far
 _LARGEST_LINEAR = 40.0
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
 
 
 @numeric_kernel
@@ -84,14 +85,26 @@ def _maximise(model: int, design: np.ndarray, response: np.ndarray, coefficients
 
 
 @inline_step
-def _exp(x: float) -> float:
+def bounded_exp(x: float) -> float:
     """To 13 digits within ±40, and constant beyond. Unlike libm's, this vectorises."""
-    small, result = min(max(x, -_LARGEST_LINEAR), _LARGEST_LINEAR) * (1 / 128), 1.0
-    for term in range(12, 0, -1):
-        result = 1.0 + result * small * (1 / term)
+    small, result = min(max(x, -_LARGEST_LINEAR), _LARGEST_LINEAR) * (1 / 128), 0.0
+    for coefficient in _TAYLOR:
+        result = result * small + coefficient
     for _ in range(7):
         result *= result
     return result
+
+
+@numeric_kernel
+def sum_of_logs(values: np.ndarray) -> float:
+    """One logarithm serves eight values, which `bounded_exp` keeps far from overflow."""
+    total = 0.0
+    for start in range(0, len(values), 8):
+        product = 1.0
+        for value in values[start : start + 8]:
+            product *= value
+        total += math.log(product)
+    return total
 
 
 @numeric_kernel
@@ -107,22 +120,18 @@ def _multinomial(
     chance, weights, block = np.empty((n_logits, n_rows)), np.empty(n_rows), np.empty((width, width))
     for a in range(n_logits):
         predict(design, coefficients[a * width :], chance[a])
-    value, total = 0.0, np.ones(n_rows + 7)
+    value, total = 0.0, np.ones(n_rows)
     for a in range(n_logits):
         odds = chance[a]
         for row in range(n_rows):
             value += min(odds[row], _LARGEST_LINEAR) * (response[row] == a + 1)
-            odds[row] = _exp(odds[row])
+            odds[row] = bounded_exp(odds[row])
             total[row] += odds[row]
     for a in range(n_logits):
         odds = chance[a]
         for row in range(n_rows):
             odds[row] /= total[row]
-    for start in range(0, n_rows, 8):  # one logarithm serves eight rows
-        product = 1.0
-        for offset in range(8):
-            product *= total[start + offset]
-        value -= math.log(product)
+    value -= sum_of_logs(total)
     for a in range(n_logits):
         for row in range(n_rows):
             weights[row] = (response[row] == a + 1) - chance[a, row]
@@ -149,41 +158,61 @@ def _ordinal(
     """P(level ≤ j) = logistic(threshold j − slopes · predictors)."""
     slopes, n_rows = design[1:], design.shape[1]
     n_cuts = len(coefficients) - len(slopes)
-    linear, pull, weights = np.empty(n_rows), np.empty(n_rows), np.empty(n_rows)
+    for cut in range(1, n_cuts):
+        if not coefficients[cut] > coefficients[cut - 1]:
+            return -np.inf
+    linear, above, below = np.empty(n_rows), np.empty(n_rows), np.empty(n_rows)
     predict(slopes, coefficients[n_cuts:], linear)
-    gradient.fill(0.0)
-    information.fill(0.0)
-    value = 0.0
     for row in range(n_rows):
         level = int(response[row])
-        upper = 1 / (1 + math.exp(linear[row] - coefficients[level])) if level < n_cuts else 1.0
-        lower = 1 / (1 + math.exp(linear[row] - coefficients[level - 1])) if level > 0 else 0.0
-        if not upper > lower:
-            return -np.inf
-        value += math.log(upper - lower)
-        # Derivatives of the row's log-likelihood by its upper and its lower threshold.
-        up, down = upper * (1 - upper) / (upper - lower), lower * (1 - lower) / (upper - lower)
-        up_up, down_down, up_down = up * (up - 1 + 2 * upper), down * (down + 1 - 2 * lower), -up * down
-        pull[row], weights[row] = down - up, up_up + down_down + 2 * up_down
-        if level < n_cuts:
-            gradient[level] += up
-            information[level, level] += up_up
-            for i in range(len(slopes)):
-                information[n_cuts + i, level] -= (up_up + up_down) * slopes[i, row]
-        if level > 0:
-            gradient[level - 1] -= down
-            information[level - 1, level - 1] += down_down
-            for i in range(len(slopes)):
-                information[n_cuts + i, level - 1] -= (down_down + up_down) * slopes[i, row]
-        if 0 < level < n_cuts:
-            information[level, level - 1] += up_down
-    block = np.empty((len(slopes), len(slopes)))
+        above[row] = coefficients[level] if level < n_cuts else np.inf
+        below[row] = coefficients[level - 1] if level > 0 else -np.inf
+    chance, up, down, up_up, down_down, up_down = _between_thresholds(linear, above, below)
+
+    gradient.fill(0.0)
+    information.fill(0.0)
+    block, weights = np.empty((len(slopes), len(slopes))), np.empty(n_rows)
+    for cut in range(n_cuts):
+        slope = curvature = with_previous = 0.0
+        for row in range(n_rows):
+            is_upper, is_lower = 1.0 * (response[row] == cut), 1.0 * (response[row] == cut + 1)
+            slope += is_upper * up[row] - is_lower * down[row]
+            curvature += is_upper * up_up[row] + is_lower * down_down[row]
+            with_previous += is_upper * up_down[row]
+            weights[row] = is_upper * (up_up[row] + up_down[row]) + is_lower * (down_down[row] + up_down[row])
+        information[cut, max(cut - 1, 0)] = with_previous
+        gradient[cut], information[cut, cut] = slope, curvature
+        for i in range(len(slopes)):
+            information[n_cuts + i, cut] = -dot(slopes[i], weights)
+    for row in range(n_rows):
+        down[row] -= up[row]
+        weights[row] = up_up[row] + down_down[row] + 2 * up_down[row]
     weighted_gram(slopes, weights, block)
     for i in range(len(slopes)):
-        gradient[n_cuts + i] = dot(slopes[i], pull)
+        gradient[n_cuts + i] = dot(slopes[i], down)
         for j in range(i + 1):
             information[n_cuts + i, n_cuts + j] = block[i, j]
-    return value
+    return sum_of_logs(chance)
+
+
+@numeric_kernel
+def _between_thresholds(linear: np.ndarray, above: np.ndarray, below: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each row's chance, and the derivatives of its logarithm by its upper and its lower threshold."""
+    n_rows = len(linear)
+    for row in range(n_rows):
+        above[row] = 1 / (1 + bounded_exp(linear[row] - above[row]))
+    for row in range(n_rows):
+        below[row] = 1 / (1 + bounded_exp(linear[row] - below[row]))
+    chance, up, down = np.empty(n_rows), np.empty(n_rows), np.empty(n_rows)
+    for row in range(n_rows):
+        upper, lower = above[row], below[row]
+        chance[row] = upper - lower
+        up[row], down[row] = upper * (1 - upper) / (upper - lower), lower * (1 - lower) / (upper - lower)
+    for row in range(n_rows):  # the inputs have served, and take the second derivatives
+        above[row] = up[row] * (up[row] - 1 + 2 * above[row])
+        below[row] = down[row] * (down[row] + 1 - 2 * below[row])
+        linear[row] = -up[row] * down[row]
+    return chance, up, down, above, below, linear
 
 
 @numeric_kernel
@@ -191,7 +220,7 @@ def poisson_mean(design: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
     mean = np.empty(design.shape[1])
     predict(design, coefficients, mean)
     for row in range(len(mean)):
-        mean[row] = _exp(mean[row])
+        mean[row] = bounded_exp(mean[row])
     return mean
 
 

@@ -58,13 +58,21 @@ def inverse_factor(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @numeric_kernel
 def weighted_gram(design: np.ndarray, weights: np.ndarray, gram: np.ndarray) -> None:
-    """design · diag(weights) · designᵀ, for a design of (predictors, rows)."""
-    for i in range(len(design)):
-        for j in range(i + 1):
-            first, second, total = design[i], design[j], 0.0
+    """design · diag(weights) · designᵀ, for a design of (predictors, rows). Four entries share each pass."""
+    last = len(design) - 1
+    for i in range(0, last + 1, 2):
+        for j in range(0, i + 1, 2):
+            below, right = min(i + 1, last), min(j + 1, last)
+            a, b, c, d = design[i], design[below], design[j], design[right]
+            ac = ad = bc = bd = 0.0
             for row in range(len(weights)):
-                total += first[row] * second[row] * weights[row]
-            gram[i, j] = gram[j, i] = total
+                first, second = a[row] * weights[row], b[row] * weights[row]
+                ac, ad = ac + first * c[row], ad + first * d[row]
+                bc, bd = bc + second * c[row], bd + second * d[row]
+            gram[i, j] = gram[j, i] = ac
+            gram[i, right] = gram[right, i] = ad
+            gram[below, j] = gram[j, below] = bc
+            gram[below, right] = gram[right, below] = bd
 
 
 @numeric_kernel

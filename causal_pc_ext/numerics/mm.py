@@ -14,7 +14,6 @@ from .least_squares import dot, inverse_factor, predict, solve_in_place, weighte
 
 _S_TUNING = 1.548  # half the rows may be outliers
 _M_TUNING = 4.685  # 95% efficiency on Gaussian errors
-_TOLERANCE = 1e-5
 _MOST_STEPS = 200
 _COVERED = 0.75
 _COLLAPSED = 1e-7  # a scale this far below its start means that most rows fit exactly
@@ -27,23 +26,27 @@ class Fit(NamedTuple):
     scale: float  # 0 when over half the rows fit exactly, as with heavy ties
 
 
-def mm_regression(design: np.ndarray, response: np.ndarray, starts: list[np.ndarray]) -> Fit:
+def mm_regression(
+    design: np.ndarray, response: np.ndarray, starts: list[np.ndarray], tolerance: float = 1e-5
+) -> Fit:
     """A bisquare S-estimate from the best of the `starts`, which are row weights, then a bisquare M-step."""
     fits = []
     for weights in starts:
         residuals = response.copy()
         _refit(design, weights, residuals)
-        fits.append(Fit(residuals, _s_estimate(design, residuals, median(np.abs(residuals)) / 0.6745)))
+        fits.append(
+            Fit(residuals, _s_estimate(design, residuals, median(np.abs(residuals)) / 0.6745, tolerance))
+        )
     best = min(fits, key=lambda fit: fit.scale)
     if best.scale > 0:
-        m_step(design, best.residuals, best.scale * _M_TUNING, BISQUARE)
+        m_step(design, best.residuals, best.scale * _M_TUNING, BISQUARE, tolerance)
     return best
 
 
 def median(values: np.ndarray) -> float:
     """np.median, less its overhead."""
-    middle = len(values) // 2
-    parted = np.partition(values, middle)
+    middle, parted = len(values) // 2, values.copy()
+    parted.partition(middle)
     return float(parted[middle] if len(values) % 2 else (parted[middle] + parted[:middle].max()) / 2)
 
 
@@ -115,7 +118,7 @@ def weigh(residuals: np.ndarray, cutoff: float, shape: int, weights: np.ndarray)
 
 
 @numeric_kernel
-def _s_estimate(design: np.ndarray, residuals: np.ndarray, scale: float) -> float:
+def _s_estimate(design: np.ndarray, residuals: np.ndarray, scale: float, tolerance: float) -> float:
     weights, start = np.empty(len(residuals)), scale
     for _ in range(_MOST_STEPS):
         if scale <= _COLLAPSED * start or scale < 1e-13:
@@ -128,16 +131,16 @@ def _s_estimate(design: np.ndarray, residuals: np.ndarray, scale: float) -> floa
         weigh(residuals, scale * _S_TUNING, BISQUARE, weights)
         moved = math.sqrt(_refit(design, weights, residuals))
         # The scale is flat near its minimum, so it settles long before the coefficients do.
-        if abs(ratio - 1) < _TOLERANCE and moved < 100 * _TOLERANCE * scale:
+        if abs(ratio - 1) < tolerance and moved < 100 * tolerance * scale:
             break
     return scale
 
 
 @numeric_kernel
-def m_step(design: np.ndarray, residuals: np.ndarray, cutoff: float, shape: int) -> None:
+def m_step(design: np.ndarray, residuals: np.ndarray, cutoff: float, shape: int, tolerance: float) -> None:
     """Reweighted least squares at a fixed scale, in place."""
     weights = np.empty(len(residuals))
     for _ in range(_MOST_STEPS):
         weigh(residuals, cutoff, shape, weights)
-        if math.sqrt(_refit(design, weights, residuals)) < 0.1 * _TOLERANCE * cutoff:
+        if math.sqrt(_refit(design, weights, residuals)) < 0.1 * tolerance * cutoff:
             break

@@ -1,5 +1,6 @@
 """Natural cubic splines of one column, in nested orthonormal blocks."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,10 +23,7 @@ def splines(column: np.ndarray, df: int, n_refinements: int, coarse_df: int) -> 
     order = np.argsort(column)
     ordered = column[order]
 
-    def knots(count: int, edge: float) -> set[float]:
-        shares = (edge + (1 - 2 * edge) * i / count for i in range(count + 1))
-        return set(ordered[[round(share * (len(ordered) - 1)) for share in shares]].tolist())
-
+    knots = partial(_knots, ordered)
     coarser = knots(df, _EDGE)
     blocks = [_natural(column, np.array(sorted(coarser)))]
     for level in range(1, n_refinements + 1):
@@ -39,8 +37,18 @@ def splines(column: np.ndarray, df: int, n_refinements: int, coarse_df: int) -> 
         coarser = inner
     nested, kept = orthonormal(with_intercept(np.concatenate(blocks)))
     ends = np.cumsum(kept[1:])[np.cumsum([len(block) for block in blocks]) - 1]
-    coarse = orthonormal(with_intercept(_natural(column, np.array(sorted(knots(coarse_df, _EDGE))))))[0]
-    return Splines(coarse[1:], nested[1:], ends)
+    return Splines(natural_spline(column, coarse_df), nested[1:], ends)
+
+
+def natural_spline(column: np.ndarray, df: int) -> np.ndarray:
+    """Orthonormal, with the line first."""
+    knots = np.array(sorted(_knots(np.sort(column), df, _EDGE)))
+    return orthonormal(with_intercept(_natural(column, knots)))[0][1:]
+
+
+def _knots(ordered: np.ndarray, count: int, edge: float) -> set[float]:
+    shares = (edge + (1 - 2 * edge) * i / count for i in range(count + 1))
+    return set(ordered[[round(share * (len(ordered) - 1)) for share in shares]].tolist())
 
 
 def _natural(column: np.ndarray, knots: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ returns after about `batch` tests. Compiled tests run it compiled. Python tests 
 """
 
 import copy
+import math
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -34,9 +35,11 @@ class Remembered:
         self.test, self.known = test, known
         self.new: dict[Question, Outcome] = {}
 
-    def __call__(self, x: int, y: int, given: tuple[int, ...]) -> Outcome:
+    def __call__(self, x: int, y: int, given: tuple[int, ...], floor: float) -> Outcome:
         question = (x, y, given)
         outcome = self.known.get(question) or self.new.get(question)
+        if outcome is None and self.test.is_below(x, y, given, floor):
+            return Outcome(-math.inf)
         if outcome is None:
             outcome = self.new[question] = self.test(x, y, given)
         return outcome

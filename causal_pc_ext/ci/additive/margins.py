@@ -1,4 +1,4 @@
-"""The additive test's choice of grades and scales, for other regressions."""
+"""The additive test's choice of grades, scales and curves, for other regressions."""
 
 from dataclasses import replace
 
@@ -25,4 +25,6 @@ def with_plain_margins(table: Table) -> tuple[Table, Treatment]:
         values = np.array(table.numbers(), dtype=float)
         values[:, by_scores] = to_normal_scores(table.select(np.flatnonzero(by_scores)).ranked()).numbers()
         table = table.with_numbers(values)
-    return table, replace(Treatment.plain(table), by_scores=by_scores)
+    return table, replace(
+        Treatment.plain(table), by_scores=by_scores, curved=chosen.curved & (table.levels == 0)
+    )

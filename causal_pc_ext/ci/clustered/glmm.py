@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-lazy from scipy import optimize
 
 from ...jit import numeric_kernel
 from ...numerics.least_squares import factor_in_place, weighted_gram
@@ -11,7 +10,8 @@ from ...numerics.tails import log_f_tail
 from ..base import UNTESTABLE, Outcome
 from ..mixed.symmetric import overdispersion
 from .gee import score_test
-from .test import ClusteredTest, Model, independence_fit, mean_and_variance
+from .laplace import Laplace
+from .test import ClusteredTest, Model, independence_fit
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
@@ -27,9 +27,9 @@ class GlmmTest(ClusteredTest):
         if model.kind == "continuous":
             null, (deviance, dependence) = _linear(model, model.n_null)[0], _linear(model, len(model.design))
         else:
-            smaller = _Laplace(model._replace(design=model.design[: model.n_null]))
+            smaller = Laplace(model._replace(design=model.design[: model.n_null]))
             null, start = smaller.fit(np.append(independence_fit(model, model.n_null), 0.7))
-            larger = _Laplace(model)
+            larger = Laplace(model)
             deviance, best = larger.fit(np.concatenate((start[:-1], np.zeros(q), [max(abs(start[-1]), 0.2)])))
             dependence = best[-1] ** 2 * larger.variance.mean()
             if model.kind == "count":
@@ -97,58 +97,3 @@ def _linear_deviance(gram: np.ndarray, sums: np.ndarray, sizes: np.ndarray, rati
             block[i, j] = gram[i, j] - block[i, j]
     factor_in_place(block)
     return 2 * n_rows * math.log(max(block[-1, -1], 1e-6)) + log_determinant
-
-
-class _Laplace:
-    """The deviance as a function of the coefficients and, last, the intercepts' standard deviation."""
-
-    def __init__(self, model: Model) -> None:
-        self.model, self.modes = model, np.zeros(len(model.clusters.size))
-        self.identified = model.clusters.size.max() > 1
-
-    def fit(self, start: np.ndarray) -> tuple[float, np.ndarray]:
-        start[-1] *= self.identified
-        self.deviance(start)
-        result = optimize.minimize(
-            self.deviance,
-            start,
-            jac=True,
-            method="BFGS",
-            options={"hess_inv0": self._inverse_curvature(start[-1]), "gtol": 1e-3},
-        )
-        return float(result.fun), result.x
-
-    def _inverse_curvature(self, sigma: float) -> np.ndarray:
-        design, clusters = self.model.design, self.model.clusters
-        sums, totals = clusters.sums(design * self.variance), clusters.sums(self.variance)
-        shrinkage = sigma**2 / (1 + sigma**2 * totals)
-        curvature = 1e-3 * np.eye(len(design) + 1)
-        curvature[:-1, :-1] += (design * self.variance) @ design.T - (sums * shrinkage) @ sums.T
-        curvature[-1, -1] += 1 + 2 * np.sum(shrinkage * totals**2 / (1 + sigma**2 * totals))
-        inverse = np.linalg.inv(2 * curvature)
-        return (inverse + inverse.T) / 2
-
-    def deviance(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        """Its value and its gradient."""
-        kind, response, design, _, clusters, *_ = self.model
-        fixed, sigma, modes = parameters[:-1] @ design, parameters[-1], self.modes
-        for _ in range(100):
-            linear = fixed + clusters.spread(sigma * modes)
-            mean, variance = mean_and_variance(kind, linear)
-            errors, totals = clusters.sums(response - mean), clusters.sums(variance)
-            curvature = 1 + sigma**2 * totals
-            step = (sigma * errors - modes) / curvature
-            if np.abs(step).max() < 1e-7:
-                break
-            modes = modes + step / np.maximum(1, np.abs(sigma * step))
-        self.modes, self.variance = modes, variance
-        is_count = kind == "count"
-        log_likelihood = response @ linear - (mean.sum() if is_count else np.logaddexp(0, linear).sum())
-        value = -2 * log_likelihood + modes @ modes + np.log(curvature).sum()
-
-        skew = variance if is_count else variance * (1 - 2 * mean)
-        skews, shrinkage = clusters.sums(skew), sigma**2 / curvature
-        by_row = clusters.spread(shrinkage) * (skew - clusters.spread(shrinkage * skews) * variance)
-        moved = modes + sigma * (errors - sigma * modes * totals) / curvature
-        by_sigma = np.sum(2 * sigma * totals / curvature + shrinkage * skews * moved - 2 * modes * errors)
-        return value, np.append(design @ (by_row - 2 * (response - mean)), by_sigma)

@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
 
@@ -11,18 +12,20 @@ from scipy import special
 from ...errors import DataError
 from ...numerics.glm import MULTINOMIAL, POISSON, fit
 from ...numerics.least_squares import orthonormal, with_intercept
+from ...numerics.splines import natural_spline
 from ...numerics.tails import chi2_with_tail, log_chi2_tail
 from ..additive.margins import with_plain_margins
 from ..base import UNTESTABLE, Outcome
 from ..family import Setup
 from ..fitting import cached, is_published
-from ..mixed.dummies import expand
-from ..mixed.symmetric import RegressionTest, combine
+from ..mixed.dummies import Expanded, expand
+from ..mixed.symmetric import RegressionTest
 from ..treatment import Treatment
 
 FEWEST_CLUSTERS = 5
 _MODELLED_TYPES = ("continuous", "binary", "count")  # the responses that have a model of their own
 _TIE_BREAK = 1e-6
+_CURVE_TERMS = 4
 
 
 class Clusters(NamedTuple):
@@ -69,8 +72,10 @@ class ClusteredTest(RegressionTest):
         order = np.argsort(table.groups, kind="stable")
         self.groups, self.treatment = table.groups[order], Treatment.plain(table)
         if not is_published(variant):
-            table, self.treatment = with_plain_margins(table)
-        super().__init__(table, expand(table))
+            table, treatment = with_plain_margins(table)
+            # A few clusters often lie on a curve by chance, and cannot spare the degrees of freedom.
+            self.treatment = replace(treatment, curved=treatment.curved & table.varies_within_groups())
+        super().__init__(table, _with_curves(expand(table), self.treatment.curved))
         self.values = self.values.take(order, axis=1)
         self.expanded = self.expanded._replace(values=self.expanded.values.take(order, axis=1))
 
@@ -78,16 +83,18 @@ class ClusteredTest(RegressionTest):
     def test_model(self, model: Model) -> Outcome:
         """Test the rows of the design beyond `n_null`, for a continuous, binary or count response."""
 
-    def test_on(self, x: int, y: int, given: tuple[int, ...], gaps: tuple[int, ...]) -> Outcome:
+    def direction(
+        self, x: int, y: int, given: tuple[int, ...], gaps: tuple[int, ...], second: bool
+    ) -> Outcome:
         null, clusters = self._null_design(given, gaps), self._clusters(gaps)
         if len(clusters.size) < FEWEST_CLUSTERS:
             return UNTESTABLE
-        added = {column: _beyond(null, self.predictors((column,), gaps)) for column in (x, y)}
+        added = {column: self._added(column, given, gaps) for column in (x, y)}
         for column in (x, y):
             if len(added[column]) == 0:  # it is constant here, or the given columns determine it
                 is_category = self.treatment.is_nominal[column] and np.ptp(self.cells((column,), gaps)) > 0
                 return Outcome(0.0, 0.0, 0.0, null.shape[1]) if is_category else UNTESTABLE
-        varies = {column: clusters.vary_within(self.cells((column,), gaps)) for column in (x, y)}
+        varies = {column: self._varies(column, gaps) for column in (x, y)}
         models = [
             Model(
                 self.types[a],
@@ -104,8 +111,11 @@ class ClusteredTest(RegressionTest):
         if any(len(model.design) == model.n_null for model in models):
             return UNTESTABLE  # as a cluster's mean is, given what it is the mean of
         models = [model for model in models if model.kind in _MODELLED_TYPES] or models
+        if second and len(models) == 1:
+            return UNTESTABLE
+        models.sort(key=lambda model: model.kind != "continuous")
         with np.errstate(all="ignore"):
-            outcome = combine(*map(self._attempt, models))
+            outcome = self._attempt(models[second])
         return outcome._replace(rows=null.shape[1]) if outcome.df >= 0 else outcome
 
     def _response(self, column: int, gaps: tuple[int, ...]) -> np.ndarray:
@@ -129,8 +139,28 @@ class ClusteredTest(RegressionTest):
         return basis * math.sqrt(basis.shape[1])
 
     @cached(floats_per_row=2)
+    def _added(self, column: int, given: tuple[int, ...], gaps: tuple[int, ...]) -> np.ndarray:
+        return _beyond(self._null_design(given, gaps), self.predictors((column,), gaps))
+
+    @cached(floats_per_row=0)
+    def _varies(self, column: int, gaps: tuple[int, ...]) -> bool:
+        return self._clusters(gaps).vary_within(self.cells((column,), gaps))
+
+    @cached(floats_per_row=2)
     def _clusters(self, gaps: tuple[int, ...]) -> Clusters:
         return Clusters(*np.unique(self.groups[self.rows(gaps)], return_index=True, return_counts=True)[1:])
+
+
+def _with_curves(expanded: Expanded, curved: np.ndarray) -> Expanded:
+    """As a predictor, a curved column is a natural spline."""
+    blocks = np.split(expanded.values, expanded.start[1:-1])
+    for column in np.flatnonzero(curved).tolist():
+        [cells] = blocks[column]
+        observed = ~np.isnan(cells)
+        spline = natural_spline(cells[observed], _CURVE_TERMS)
+        blocks[column] = np.full((len(spline), len(cells)), np.nan)
+        blocks[column][:, observed] = spline * math.sqrt(observed.sum())
+    return Expanded(np.concatenate(blocks), np.cumsum([0, *map(len, blocks)]))
 
 
 def _beyond(null: np.ndarray, columns: np.ndarray) -> np.ndarray:

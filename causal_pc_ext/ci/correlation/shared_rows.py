@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from ...jit import inline_step, kernel, numeric_kernel
+from ...numerics.contingency import popcount
 from ...numerics.least_squares import dot
 from ...numerics.ranks import rank_kept_rows
 
@@ -26,7 +27,7 @@ _VALUES, _RANKS, _SINE_OF_SPEARMAN, _NORMAL, _SINE_OF_KENDALL = map(int, Correla
 
 
 class Columns(NamedTuple):
-    values: np.ndarray  # (columns, rows), with 0 for a missing cell; mid-ranks unless scored by value
+    values: np.ndarray  # (columns, rows), with 0 for a missing cell; ranks unless scored by value
     observed: np.ndarray
     gappy: np.ndarray
     order: np.ndarray  # each column's rows, sorted
@@ -41,12 +42,16 @@ class Subtable(NamedTuple):
     matrix: np.ndarray
     keep: np.ndarray
     scored: np.ndarray
-    tallies: np.ndarray
+    tallies: tuple[np.ndarray, ...]  # for Kendall's τ
 
 
 def columns_of(values: np.ndarray, scores: Correlated) -> Columns:
     observed = ~np.isnan(values)
     order = np.argsort(values if scores != Correlated.VALUES else values[:, :0], axis=1).astype(np.uint32)
+    if scores == Correlated.SINE_OF_KENDALL:  # ties get their lowest rank
+        values = np.array(
+            [column[rows].searchsorted(column) for column, rows in zip(values, order, strict=True)]
+        )
     filled = np.ascontiguousarray(np.where(observed, values, 0.0))
     size = 8 * (values.shape[1] + 1) if scores == Correlated.NORMAL else 1
     z = special.ndtri((np.arange(size) + 0.5) / size)
@@ -58,12 +63,13 @@ def columns_of(values: np.ndarray, scores: Correlated) -> Columns:
 
 def new_subtable(columns: Columns, size: int) -> Subtable:
     n_rows = columns.values.shape[1]
+    n_words = 1 << (n_rows >> 6).bit_length()
     return Subtable(
         np.arange(size),
         np.empty((size, size)),
         np.ones(n_rows),
         np.empty((size, n_rows)),
-        np.empty((2, n_rows + 1)),
+        tuple(np.empty(length, np.int64) for length in (n_words, 2 * n_words, n_rows, n_rows, n_rows)),
     )
 
 
@@ -129,37 +135,51 @@ def _normal_quantile(quantiles: np.ndarray, share: float) -> float:
 
 @kernel
 def kendall_tau(columns: Columns, part: Subtable, x: int, y: int) -> float:
-    """Kendall's τ of the kept rows in O(n log n): take them by x, and count the y so far in a Fenwick tree.
+    """Kendall's τ of the kept rows in O(n log n): take them by x, and count the lower y so far in a tree.
 
     Ties scale it as they scale its null SD. The usual τ-b scales it further, which overstates the
     correlations of rounded data and leaves false partial correlations.
     """
-    order, x_ranks, y_ranks = columns.order[x], columns.values[x], columns.values[y]
-    tree, equal = part.tallies[0], part.tallies[1]
-    for slot in range(len(tree)):
-        tree[slot] = equal[slot] = 0.0
-    start, seen, concordance, cubes_x, cubes_y = 0, 0.0, 0.0, 0.0, 0.0
-    while start < len(order):
-        end = start
-        while end < len(order) and x_ranks[order[end]] == x_ranks[order[start]]:
-            if part.keep[order[end]]:
-                rank = int(y_ranks[order[end]])
-                slot, lower = rank - 1, 0.0
-                while slot > 0:
-                    lower += tree[slot]
-                    slot &= slot - 1
-                concordance += 2 * lower + equal[rank] - seen
-            end += 1
-        before = seen
-        for row in order[start:end]:
-            if part.keep[row]:
-                slot = int(y_ranks[row])
-                cubes_y += 3 * equal[slot] * (equal[slot] + 1) + 1
-                equal[slot] += 1
+    bits, tree, equal, x_ranks, y_ranks = part.tallies
+    n_kept = 0
+    for row in columns.order[x]:
+        x_ranks[n_kept], y_ranks[n_kept] = columns.values[x, row], columns.values[y, row]
+        n_kept += int(part.keep[row])
+    for slot in range(len(equal)):
+        equal[slot] = 0
+    for slot in range(len(bits)):
+        bits[slot] = tree[2 * slot] = tree[2 * slot + 1] = 0
+    seen = concordance = 0
+    cubes_x = cubes_y = 0.0
+    for position in range(n_kept):
+        concordance += 2 * _count_below(bits, tree, y_ranks[position]) + equal[y_ranks[position]] - seen
+        if position + 1 == n_kept or x_ranks[position + 1] != x_ranks[position]:
+            cubes_x += float(position + 1 - seen) ** 3
+            while seen <= position:
+                rank = y_ranks[seen]
+                cubes_y += 3.0 * equal[rank] * (equal[rank] + 1) + 1
+                _count_in(bits, tree, rank + equal[rank])
+                equal[rank] += 1
                 seen += 1
-                while slot < len(tree):
-                    tree[slot] += 1
-                    slot += slot & -slot
-        start, cubes_x = end, cubes_x + (seen - before) ** 3
-    untied = math.sqrt((seen**3 - cubes_x) * (seen**3 - cubes_y))
-    return min(max(2 * (seen + 1) * concordance / untied, -1.0), 1.0) if untied > 0 else 0.0
+    untied = math.sqrt((float(seen) ** 3 - cubes_x) * (float(seen) ** 3 - cubes_y))
+    return min(max(2.0 * (seen + 1) * concordance / untied, -1.0), 1.0) if untied > 0 else 0.0
+
+
+@inline_step
+def _count_below(bits: np.ndarray, tree: np.ndarray, slot: int) -> int:
+    """The slots in use below this one. Each is a bit, and a binary tree counts them word by word."""
+    count, node = popcount(np.uint64(bits[slot >> 6] & ~(-1 << (slot & 63)))), len(bits) + (slot >> 6)
+    while node > 1:  # always as many steps, and no branch on the data
+        count += tree[node]
+        node >>= 1
+    return count
+
+
+@inline_step
+def _count_in(bits: np.ndarray, tree: np.ndarray, slot: int) -> None:
+    """An odd node holds the count under the node to its left, and an even one stays 0."""
+    bits[slot >> 6] |= 1 << (slot & 63)
+    node = len(bits) + (slot >> 6)
+    while node > 1:
+        tree[node | 1] += ~node & 1
+        node >>= 1

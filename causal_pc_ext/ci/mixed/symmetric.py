@@ -1,6 +1,7 @@
 """The base of the symmetric tests, which regress each variable of a pair on the other."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from ...jit import numeric_kernel
 from ...table.table import Table
 from ..base import UNTESTABLE, Outcome
-from ..fitting import FittingTest
+from ..fitting import FittingTest, cached
 from .dummies import Expanded
 
 
@@ -20,6 +21,27 @@ class RegressionTest(FittingTest):
             if kind != "continuous":  # responses are counts and level codes, not standardised numbers
                 cells = table.column(column) if kind == "count" else table.codes[column]
                 self.values[column] = np.where(np.isnan(self.values[column]), np.nan, cells)
+
+    @abstractmethod
+    def direction(
+        self, x: int, y: int, given: tuple[int, ...], gaps: tuple[int, ...], second: bool
+    ) -> Outcome:
+        """One of the two regressions, of which the first is the cheaper. Untestable if there is no such one."""
+
+    def test_on(self, x: int, y: int, given: tuple[int, ...], gaps: tuple[int, ...]) -> Outcome:
+        first = self._first(x, y, given, gaps)
+        return combine(first, self.direction(x, y, given, gaps, second=True))
+
+    def is_below(self, x: int, y: int, given: tuple[int, ...], floor: float) -> bool:
+        """The combined p is at most twice that of either direction."""
+        if floor == -math.inf or (gaps := self.gaps_in(x, y, given)) is None:
+            return False
+        first = self._first(x, y, given, gaps)
+        return first.df > 0 and first.log_p + math.log(2) < floor
+
+    @cached(floats_per_row=0)
+    def _first(self, x: int, y: int, given: tuple[int, ...], gaps: tuple[int, ...]) -> Outcome:
+        return self.direction(x, y, given, gaps, second=False)
 
     def predictors(self, columns: Sequence[int], gaps: tuple[int, ...]) -> np.ndarray:
         values, start = self.expanded

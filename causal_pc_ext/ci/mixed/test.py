@@ -9,11 +9,11 @@ from ...graph.pdag import Pdag
 from ...numerics.glm import MULTINOMIAL, ORDINAL, POISSON, fit, poisson_mean, refit
 from ...numerics.least_squares import inverse_factor, with_intercept
 from ...numerics.tails import log_chi2_tail
-from ..base import Outcome
+from ..base import UNTESTABLE, Outcome
 from ..family import Setup
 from ..fitting import cached
 from .dummies import DummyTest
-from .symmetric import RegressionTest, combine, overdispersion
+from .symmetric import RegressionTest, overdispersion
 
 _MODELS = {"binary": MULTINOMIAL, "nominal": MULTINOMIAL, "ordinal": ORDINAL, "count": POISSON}
 _PREFERRED_RESPONSES = ("continuous", "binary", "nominal", "ordinal", "count")
@@ -37,20 +37,15 @@ class MixedTest(RegressionTest):
     def score(self, graph: Pdag, related: np.ndarray) -> Any:
         return self.closed_form.score(graph, related)
 
-    def test_on(self, x: int, y: int, given: tuple[int, ...], gaps: tuple[int, ...]) -> Outcome:
-        linear = self.closed_form(x, y, given)
-        if linear.df <= 0:
-            return linear
-        first, second = sorted(
-            (x, y), key=lambda v: (_PREFERRED_RESPONSES.index(self.types[v]), self.levels[v])
-        )
-        directions = [(first, second), (second, first)][: 1 + self.symmetric]
-        return combine(*(self._regress(*direction, given, gaps, linear) for direction in directions))
-
-    def _regress(
-        self, response: int, predictor: int, given: tuple[int, ...], gaps: tuple[int, ...], linear: Outcome
+    def direction(
+        self, x: int, y: int, given: tuple[int, ...], gaps: tuple[int, ...], second: bool
     ) -> Outcome:
-        if self.types[response] == "continuous":
+        if second and not self.symmetric:
+            return UNTESTABLE
+        pair = sorted((x, y), key=lambda v: (_PREFERRED_RESPONSES.index(self.types[v]), self.levels[v]))
+        response, predictor = pair[::-1] if second else pair
+        linear = self.closed_form(x, y, given)
+        if self.types[response] == "continuous" or linear.df <= 0:
             return linear
         model, design = (
             _MODELS[self.types[response]],

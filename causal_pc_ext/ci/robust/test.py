@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ...jit import numeric_kernel
 from ...numerics.elimination import EXACT
 from ...numerics.least_squares import residuals, with_intercept
 from ...numerics.mm import SHARP, m_step, median, mm_regression, typical_rows, weigh
@@ -21,6 +22,7 @@ _CUTOFF = 3.2
 # Where many residuals lie beyond it, some outliers lie just within, so it is drawn closer.
 _CLOSER_CUTOFF, _MANY = 2.6, 0.04
 _FARTHEST = 1e6  # robust SDs; anything beyond has no more weight, and could overflow
+_ROUGH, _FINE = 1e-2, 1e-4  # tolerances: the MM fit is only the start of the last one
 _TRIM = 2.5
 _TRIMMED_VARIANCE = 0.9113  # of a standard normal within ±_TRIM
 
@@ -61,36 +63,53 @@ class RobustTest(_OnMmRegression):
 
     @cached(floats_per_row=5)
     def _design(self, given: tuple[int, ...], gaps: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+        """The positions of the typical rows in the whole table, and their design."""
         predictors = self.cells(given, gaps)
         typical = typical_rows(predictors)
-        return typical, with_intercept(predictors.compress(typical, axis=1))
+        return np.arange(self.n_rows)[self.rows(gaps)][typical], with_intercept(
+            predictors.compress(typical, axis=1)
+        )
 
     @cached(floats_per_row=1)
     def _scores(self, column: int, given: tuple[int, ...], gaps: tuple[int, ...]) -> np.ndarray | None:
-        typical, design = self._design(given, gaps)
-        response = self.cells((column,), gaps)[0, typical]
+        rows, design = self._design(given, gaps)
+        response = self.values[column].take(rows)
         if len(response) < 2 * len(design) + 2:
             return None
         deviations = np.abs(response - median(response))
         errors, scale = mm_regression(
-            design, response, [(deviations <= 4 * median(deviations)).astype(float)]
+            design, response, [(deviations <= 4 * median(deviations)).astype(float)], _ROUGH
         )
         if scale == 0:
             # Mostly ties, as in a yes/no column: the rest are data and not outliers.
             errors = residuals(response[None], design[1:])[0]
             return errors if errors @ errors > EXACT * len(errors) else None
-        # Outliers inflate the S-scale, so take it again from the rows within reach.
-        for _ in range(2):
-            within = errors[np.abs(errors) < _TRIM * scale]
-            scale = max(
-                math.sqrt(within @ within / max(len(within) - len(design), 1) / _TRIMMED_VARIANCE),
-                0.8 * scale,
-            )
-        cutoff = scale * (_CLOSER_CUTOFF if np.mean(np.abs(errors) > _CUTOFF * scale) > _MANY else _CUTOFF)
-        m_step(design, errors, cutoff, SHARP)
-        weights = np.empty(len(errors))
-        weigh(errors, cutoff, SHARP, weights)
-        return weights * errors
+        return _sharp_scores(design, errors, scale)
+
+
+@numeric_kernel
+def _sharp_scores(design: np.ndarray, errors: np.ndarray, scale: float) -> np.ndarray:
+    """Refit the residuals of an MM fit, in place, with a score that is 0 for outliers."""
+    for _ in range(2):  # outliers inflate the S-scale, so take it again from the rows within reach
+        n_within, squares = _within(errors, _TRIM * scale)
+        scale = max(math.sqrt(squares / max(n_within - len(design), 1) / _TRIMMED_VARIANCE), 0.8 * scale)
+    has_many = _within(errors, _CUTOFF * scale)[0] < (1 - _MANY) * len(errors)
+    cutoff, scores = scale * (_CLOSER_CUTOFF if has_many else _CUTOFF), np.empty(len(errors))
+    m_step(design, errors, cutoff, SHARP, _FINE)
+    weigh(errors, cutoff, SHARP, scores)
+    for row in range(len(errors)):
+        scores[row] *= errors[row]
+    return scores
+
+
+@numeric_kernel
+def _within(errors: np.ndarray, reach: float) -> tuple[float, float]:
+    """The number of the errors that are smaller, and the sum of their squares."""
+    count = squares = 0.0
+    for row in range(len(errors)):
+        is_within = 1.0 * (abs(errors[row]) < reach)
+        count, squares = count + is_within, squares + is_within * errors[row] * errors[row]
+    return count, squares
 
 
 class PublishedRobustTest(_OnMmRegression):
