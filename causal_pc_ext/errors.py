@@ -1,7 +1,9 @@
 """The package's errors and warnings, and the wording they share."""
 
 import difflib
+import re
 import warnings
+from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -56,6 +58,13 @@ def unknown(what: str, given: object, valid: Iterable[Hashable]) -> str:
     close = close or difflib.get_close_matches(spelling, by_spelling, n=1, cutoff=0.5)
     nearest = f" The nearest is {by_spelling[close[0]]!r}." if close else ""
     return f"Unknown {what} {given!r}.{nearest} Choose from {listing(by_spelling.values(), most=30)}."
+
+
+def is_slip(name: str, other: str) -> bool:
+    """In another case or order, or with a letter more or less. A changed letter makes a word of its own: sbp, dbp."""
+    first, second = (Counter(re.sub(r"[\W\d_]", "", word.casefold())) for word in (name, other))
+    same_numbers = re.findall(r"\d+", name) == re.findall(r"\d+", other)
+    return same_numbers and (first - second).total() + (second - first).total() <= (len(other) > 2)
 
 
 def check_choice(what: str, given: object, valid: Collection[Hashable]) -> None:

@@ -1,13 +1,12 @@
 """`check`, for a graph from anywhere."""
 
-import difflib
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..errors import DataError, listing, unknown, warn
+from ..errors import DataError, is_slip, listing, unknown, warn
 from ..graph.ancestral import Mag, mag_of
 from ..graph.distances import validity
 from ..graph.marks import ARROW, CIRCLE, NO_EDGE
@@ -93,8 +92,7 @@ def _without_unused(data: Any, wanted: list[str], options: Options) -> tuple[Any
     groups = {str(options.groups)} if np.ndim(options.groups) == 0 else set()
     hidden, unused = sorted(set(wanted) - set(columns)), sorted(set(columns) - set(wanted) - groups)
     for name in hidden:
-        is_slip = difflib.get_close_matches(name.casefold(), [each.casefold() for each in unused], cutoff=0.8)
-        if is_slip or len(hidden) == len(wanted):
+        if any(is_slip(name, column) for column in unused) or len(hidden) == len(wanted):
             raise DataError(unknown("variable in the graph,", name, columns))
     if hidden:
         warn(f"The table has no {listing(hidden)}, so the graph is checked with those as hidden variables.")

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,14 +27,17 @@ UNTESTABLE = Outcome(-math.inf, 0.0, -1.0, 0)
 Question = tuple[int, int, tuple[int, ...]]
 
 
+class Opinion(NamedTuple):
+    given: tuple[int, ...]
+    log_p: float
+
+
 class IndependenceTest(ABC):
     """Answers whether columns x < y are independent given a sorted tuple of other columns."""
 
     batch = 16  # tests that the search runs before it comes back to report progress
     releases_gil = False
     treatment: Treatment | None = None  # if it reads some columns otherwise than they were typed
-    # A question's log p by a slower model that assumes less, or -inf if there is no reason to doubt this one.
-    second_opinion: Callable[[int, int, Sequence[int]], float] | None = None
 
     @abstractmethod
     def __call__(self, x: int, y: int, given: tuple[int, ...]) -> Outcome: ...
@@ -42,6 +45,10 @@ class IndependenceTest(ABC):
     def is_below(self, x: int, y: int, given: tuple[int, ...], floor: float) -> bool:
         """Whether a part of the test's work already shows that its log p is below `floor`."""
         return False
+
+    def second_opinion(self, question: Question, others: Sequence[int] = ()) -> Opinion | None:
+        """By a slower model that assumes less, and may condition on some `others` too. None if there is no doubt."""
+        return None
 
     def candidates(self, n_columns: int, alpha: float) -> np.ndarray:
         """A Boolean matrix that covers at least the pairs that are marginally dependent."""

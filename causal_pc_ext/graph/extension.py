@@ -104,3 +104,9 @@ def extension_order(arcs: np.ndarray) -> np.ndarray:
     graph = pdag(arcs.copy())
     triples = unshielded_triples(graph)
     return extend_to_dag(graph, triples, np.ones(len(triples)))
+
+
+def dag_within(arcs: np.ndarray) -> np.ndarray:
+    """The arcs of the DAG that `extension_order` gives."""
+    place = extension_order(arcs)
+    return arcs & (place[:, None] < place)

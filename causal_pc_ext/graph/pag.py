@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from .ancestral import Mag, is_mag, mag_of
-from .extension import extension_order
+from .extension import dag_within
 from .marks import ARROW, CIRCLE, NO_EDGE, TAIL
 from .pdag import is_dag, true_pairs
 from .zhang import COLLIDER, KNOWLEDGE, Draft, Reason, Unsure, apply_rules, collider_path_start
@@ -68,8 +68,9 @@ def mag_within(marks: np.ndarray) -> Mag | None:
     arcs = np.ascontiguousarray((marks != NO_EDGE) & (marks != ARROW))
     if not is_dag(arcs & ~arcs.T):
         return None
-    place, two_headed = extension_order(arcs), true_pairs((marks == ARROW) & (marks.T == ARROW))
-    return Mag.of(len(marks), np.argwhere(arcs & (place[:, None] < place)), two_headed)
+    return Mag.of(
+        len(marks), np.argwhere(dag_within(arcs)), true_pairs((marks == ARROW) & (marks.T == ARROW))
+    )
 
 
 def is_pag(marks: np.ndarray, has_knowledge: bool = False) -> bool:

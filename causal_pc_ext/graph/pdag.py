@@ -19,6 +19,13 @@ class NeighbourLists(NamedTuple):
     node: np.ndarray
     edge: np.ndarray
 
+    def owners(self) -> np.ndarray:
+        """For each entry, the node whose list it is in."""
+        return np.repeat(np.arange(len(self.start) - 1), np.diff(self.start))
+
+    def as_lists(self) -> list[list[int]]:
+        return [each.tolist() for each in np.split(self.node, self.start[1:-1])]
+
 
 class Pdag(NamedTuple):
     arcs: np.ndarray
@@ -69,6 +76,15 @@ def pdag(arcs: np.ndarray, edges: np.ndarray | None = None) -> Pdag:
     return Pdag(
         arcs, edges, neighbour_lists(n_nodes, edges), np.empty(n_nodes, np.int64), np.zeros(n_nodes, bool)
     )
+
+
+def undirected_pdag(n_nodes: int, edges: np.ndarray) -> Pdag:
+    return pdag(undirected(n_nodes, edges), edges)
+
+
+def both_ways(edges: np.ndarray) -> np.ndarray:
+    """Each edge, and then its reverse."""
+    return np.hstack((edges, edges[:, ::-1])).reshape(-1, 2)
 
 
 @pasted_step

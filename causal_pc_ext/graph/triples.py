@@ -10,7 +10,7 @@ def unshielded_triples(graph: Pdag) -> np.ndarray:
     """All rows (x, y, z) with x < y and z in the middle, sorted, so that a pair's triples are together."""
     start, neighbour, _ = graph.lists
     n_nodes = len(graph.arcs)
-    owner = np.repeat(np.arange(n_nodes), np.diff(start))
+    owner = graph.lists.owners()
     first, second = _pairs_within_lists(list_end=start[owner + 1])
     x, y = np.minimum(neighbour[first], neighbour[second]), np.maximum(neighbour[first], neighbour[second])
     unshielded = ~(graph.arcs[x, y] | graph.arcs[y, x])

@@ -9,7 +9,7 @@ import numpy as np
 from ..graph.ancestral import Mag
 from ..graph.marks import MarkedGraph
 from ..graph.pag import pag_of
-from ..graph.pdag import pdag, undirected
+from ..graph.pdag import undirected, undirected_pdag
 from ..graph.triples import unshielded_triples
 from ..graph.zhang import Draft
 from ..knowledge.constraints import Constraints
@@ -62,7 +62,7 @@ class Core:
         self._nodes, self._constraints = nodes, constraints
 
     def evidence(self, of_triples: Weigh, of_paths: Weigh, clear: float) -> Evidence:
-        triples = unshielded_triples(pdag(undirected(len(self._nodes), self._edges), self._edges))
+        triples = unshielded_triples(undirected_pdag(len(self._nodes), self._edges))
         weights = weigh_searched(triples, of_triples, self._nodes)
         return Evidence(triples, weights, partial(weigh_searched, weigh=of_paths, nodes=self._nodes), clear)
 

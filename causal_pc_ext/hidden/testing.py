@@ -40,7 +40,7 @@ class Tests(NamedTuple):
             np.column_stack((np.sort(paths[:, [0, 3]]), paths[:, 2])), axis=0, return_inverse=True
         )
         skeleton = separate_unasked(triples[:, :2], self.skeleton, self.plan, self.runner)
-        return weigh_by_tests(triples, skeleton, rule, self.plan, self.runner)[row.ravel()]
+        return weigh_by_tests(triples, skeleton, rule, self.plan, self.runner)[row]
 
     def evidence(self, core: Core, rule: Rule, weigh: Weigh) -> Evidence:
         return core.evidence(weigh, partial(self.of_paths, rule), clear_evidence(rule.name, self.plan.alpha))

@@ -25,6 +25,7 @@ _DOT_ENDS = {
     (CIRCLE, CIRCLE): " [dir=both, arrowtail=odot, arrowhead=odot]",
 }
 _IN_XML = {"True": "true", "False": "false", "nan": "NaN", "inf": "INF", "-inf": "-INF"}
+_FORMULA = r"\s*[=+\-@]|[\t\r]"  # how a cell starts that a spreadsheet would run
 
 
 class Link(NamedTuple):
@@ -79,11 +80,16 @@ def check_graphml_names(names: Iterable[Hashable]) -> None:
             raise DataError(f"GraphML cannot hold the control character in {name!r}. Rename the column.")
 
 
+def without_apostrophe(cell: Any) -> Any:
+    """A cell as it was before `spreadsheet` wrote it."""
+    return re.sub(f"^'(?={_FORMULA})", "", cell) if isinstance(cell, str) else cell
+
+
 def spreadsheet(table: pd.DataFrame, suffix: str) -> bytes:
     """With a byte-order mark, for accents, and an apostrophe before text that would be run as a formula."""
 
     def as_text(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell) else cell
+        return f"'{cell}" if isinstance(cell, str) and re.match(_FORMULA, cell) else cell
 
     return (
         pd.DataFrame(table)

@@ -2,8 +2,6 @@
 
 import itertools
 import os
-import re
-from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 lazy import networkx as nx
 
-from ..errors import DataError, check_choice, listing, unknown, warn
+from ..errors import DataError, check_choice, is_slip, listing, unknown, warn
 from .constraints import Constraints
 from .tetrad import Arrow, read_tetrad
 
@@ -147,17 +145,10 @@ def _text(name: Hashable) -> str:
 def _check_absent(absent: list[str], mentioned: list[str], present: list[str]) -> None:
     """Refuse the misspelling of a column that goes unmentioned. Other names are those of dropped columns."""
     for name in absent:
-        if len(absent) == len(mentioned) or any(_is_slip(name, other) for other in {*present} - {*mentioned}):
+        if len(absent) == len(mentioned) or any(is_slip(name, other) for other in {*present} - {*mentioned}):
             raise DataError(unknown("variable in the knowledge,", name, present))
     if absent:
         warn(f"The table has no {listing(absent)}, so what the knowledge says of such columns is left out.")
-
-
-def _is_slip(name: str, other: str) -> bool:
-    """In another case or order, or with a letter more or less. A changed letter makes a word of its own: sbp, dbp."""
-    first, second = (Counter(re.sub(r"[\W\d_]", "", word.casefold())) for word in (name, other))
-    same_numbers = re.findall(r"\d+", name) == re.findall(r"\d+", other)
-    return same_numbers and (first - second).total() + (second - first).total() <= (len(other) > 2)
 
 
 def _as_list(items: Any, what: str) -> list[Any]:

@@ -32,6 +32,12 @@ def rank_kept_rows(
 
 def normal_scores(cells: np.ndarray) -> np.ndarray:
     """Of one column, with NaN left as it is."""
-    scores, observed = np.full(len(cells), np.nan), ~np.isnan(cells)
-    scores[observed] = special.ndtri(mid_ranks(cells[None, observed])[0] / (observed.sum() + 1))
-    return scores
+    return normal_scores_by_place(np.unique(cells, return_inverse=True)[1], ~np.isnan(cells))
+
+
+def normal_scores_by_place(places: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """From each cell's place among the distinct values, which spares a coded column the sorting."""
+    places = places.astype(np.intp, copy=False)
+    counts = np.bincount(places, observed)
+    scores = special.ndtri((counts.cumsum() - (counts - 1) / 2) / (counts.sum() + 1))
+    return np.where(observed, scores[places], np.nan)

@@ -2,13 +2,13 @@
 
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ..screening.nodes import NodeMap
+from ..screening.nodes import NodeMap, one_or_several
 from ..screening.relations import determines
 from ..search.plan import Plan
 from ..search.runner import Runner
@@ -67,8 +67,7 @@ class Triple:
 
     def p_value(self, given: Any = None) -> float:
         """The p-value of the ends' independence given one name or several, or 0 if it cannot be computed."""
-        several = isinstance(given, Iterable) and not isinstance(given, str)
-        nodes = map(self._nodes.node, given if several else [] if given is None else [given])
+        nodes = map(self._nodes.node, [] if given is None else one_or_several(given, self._nodes.names))
         members = {self._nodes.original_of.get(node, node) for node in nodes}
         if not members.isdisjoint(self._pair):
             raise ValueError(f"Cannot test {self.ends[0]!r} and {self.ends[1]!r} given one of themselves.")

@@ -8,7 +8,15 @@ import numpy as np
 from ..graph.extension import extend_to_dag, keep_colliders_only
 from ..graph.marks import MarkedGraph
 from ..graph.meek import apply_meek
-from ..graph.pdag import Pdag, closes_cycle, orient_unless_cyclic, pdag, undirected
+from ..graph.pdag import (
+    Pdag,
+    both_ways,
+    closes_cycle,
+    orient_unless_cyclic,
+    pdag,
+    undirected,
+    undirected_pdag,
+)
 from ..graph.reordering import improve_order
 from ..graph.triples import are_colliders
 from ..jit import kernel
@@ -52,11 +60,11 @@ class Orientation:
 
 def apply_knowledge(n_nodes: int, edges: np.ndarray, constraints: Constraints | None) -> Pdag:
     """Orient what the knowledge decides. An edge with no legal direction is dropped."""
-    graph = pdag(undirected(n_nodes, edges), edges)
+    graph = undirected_pdag(n_nodes, edges)
     if constraints is None:
         return graph
-    both_ways = np.stack((edges, edges[:, ::-1]), axis=1).reshape(-1, 2)
-    arrows = both_ways[constraints.forbidden[both_ways[:, 1], both_ways[:, 0]]]
+    arrows = both_ways(edges)
+    arrows = arrows[constraints.forbidden[arrows[:, 1], arrows[:, 0]]]
     arrows = arrows[np.argsort(~constraints.required[arrows[:, 0], arrows[:, 1]], kind="stable")]
     legal = np.empty(len(arrows), dtype=bool)
     orient_unless_cyclic(graph, arrows, legal)
@@ -70,8 +78,9 @@ def orient(graph: Pdag, triples: np.ndarray, evidence: np.ndarray, valid: bool) 
     With `valid`, finish with the equivalence class of a DAG. Evidence is NaN where there is none to weigh.
     """
     ambiguous, evidence = evidence == 0, np.where(np.isnan(evidence), 0.0, evidence)
-    both_ways = np.concatenate((graph.edges, graph.edges[:, ::-1]))
-    known_tail, known_head = both_ways[~graph.arcs[both_ways[:, 1], both_ways[:, 0]]].T
+    tail, head = both_ways(graph.edges).T
+    is_known = ~graph.arcs[head, tail]
+    known_tail, known_head = tail[is_known], head[is_known]
     has_knowledge = len(known_tail) > 0
     known = graph._replace(arcs=graph.arcs.copy())
 
@@ -84,7 +93,7 @@ def orient(graph: Pdag, triples: np.ndarray, evidence: np.ndarray, valid: bool) 
         return Orientation(graph, triples, evidence, ambiguous, rule_0, guarded, guarded)
 
     place = best_order(graph, known, triples, evidence)
-    graph.arcs[both_ways[:, 0], both_ways[:, 1]] = place[both_ways[:, 0]] < place[both_ways[:, 1]]
+    graph.arcs[tail, head] = place[tail] < place[head]
     keep_colliders_only(graph, triples)
     graph.arcs[known_head, known_tail] = False
     return Orientation(graph, triples, evidence, ambiguous, rule_0, guarded, apply_meek(graph, has_knowledge))

@@ -32,21 +32,17 @@ def clear_evidence(rule: str, alpha: float) -> float:
     return {"maxp": -math.log(alpha), "majority": 1.0}.get(rule, 0.0)
 
 
-def _by_max_p(triples: np.ndarray, skeleton: Skeleton, plan: Plan, runner: Runner) -> np.ndarray:
+def _by_max_p(
+    triples: np.ndarray, skeleton: Skeleton, plan: Plan, runner: Runner, recorded_only: bool = False
+) -> np.ndarray:
     first = first_triples(triples, plan.n_nodes)
-    depth = _LARGEST_SUBSET if plan.max_k is None else min(_LARGEST_SUBSET, plan.max_k)
-    reach = Reach(1 + np.diff(first), np.full(len(first) - 1, depth), _MOST_SUBSETS)
-    return _gaps(
-        survey(triples, first, reach, skeleton, plan, runner).best, _networks(skeleton)[triples[:, 2]]
-    )
-
-
-def _by_recorded_set(triples: np.ndarray, skeleton: Skeleton, plan: Plan, runner: Runner) -> np.ndarray:
-    first = first_triples(triples, plan.n_nodes)
-    reach = Reach(np.full(len(first) - 1, 1), np.full(len(first) - 1, -1), 0)
-    return _gaps(
-        survey(triples, first, reach, skeleton, plan, runner).best, _networks(skeleton)[triples[:, 2]]
-    )
+    if recorded_only:
+        reach = Reach(np.full(len(first) - 1, 1), np.full(len(first) - 1, -1), 0)
+    else:
+        depth = _LARGEST_SUBSET if plan.max_k is None else min(_LARGEST_SUBSET, plan.max_k)
+        reach = Reach(1 + np.diff(first), np.full(len(first) - 1, depth), _MOST_SUBSETS)
+    best = survey(triples, first, reach, skeleton, plan, runner).best
+    return _gaps(best, _networks(skeleton)[triples[:, 2]])
 
 
 def _by_vote(
@@ -65,7 +61,7 @@ RULES = {
     rule.name: rule
     for rule in (
         Rule("maxp", _by_max_p),
-        Rule("sepset", _by_recorded_set),
+        Rule("sepset", partial(_by_max_p, recorded_only=True)),
         Rule("conservative", partial(_by_vote, unanimous=True)),
         Rule("majority", partial(_by_vote, unanimous=False)),
     )

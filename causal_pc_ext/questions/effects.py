@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ..ci.problem import Problem
-from ..errors import DataError
+from ..errors import DataError, listing
 from ..graph.adjustment import NO_EFFECT, Possibility
 from .regression import Estimate, Regression
 
+_WEIGHTED = "The gaps follow other columns, so each complete row is weighted to stand for others like it."
 _CAVEAT = "The intervals take the graph as given: they leave out the uncertainty of choosing it."
 
 
@@ -78,16 +79,35 @@ def estimate_effects(
                 "share": share,
                 "rows": n_rows,
             }
-            row["note"] = note or "these rows cannot tell" * math.isnan(estimate)
+            row["note"] = note or (_why_no_estimate(problem, members) if math.isnan(estimate) else "")
             rows.append(({"level": level} if regression.is_categorical else {}) | row)
     table = Effects(rows)
     table.meaning = "\n".join(_meaning(regression, exposure, outcome, possibilities))
     return table
 
 
+def seldom_observed(problem: Problem, ends: tuple[int, int]) -> list[int]:
+    """The nodes that would take most of the rows from an estimate, the emptiest first."""
+    observed = (problem.table.n_rows - problem.table.missing)[problem.nodes.column_of]
+    order = np.argsort(observed, kind="stable")
+    return order[2 * observed[order] < observed[list(ends)].min()].tolist()
+
+
+def _why_no_estimate(problem: Problem, members: Any) -> str:
+    missing = {
+        problem.nodes.name(node): problem.table.missing[problem.nodes.column_of[node]] for node in members
+    }
+    emptiest = [name for name, count in missing.items() if 2 * count > problem.table.n_rows]
+    return "these rows cannot tell" + f": mostly gaps in {listing(emptiest, most=3)}" * bool(emptiest)
+
+
 def _meaning(regression: Regression, x: Hashable, y: Hashable, possibilities: list[Possibility]) -> list[str]:
     if possibilities == [(NO_EFFECT, 1.0)]:
-        return [f"In this graph, {x} cannot affect {y}: no path can lead from the one to the other."]
+        return [
+            f"In this graph, {x} cannot affect {y}: no path can lead from the one to the other. That is no estimate, "
+            "and one lost edge or wrong arrow would undo it. Give the order that you know as tiers, and check the "
+            "graph."
+        ]
     if len(possibilities) == 1 and isinstance(possibilities[0].adjust_for, str):
         return [
             f"The graph does not identify the effect of {x} on {y}: a hidden cause may lie behind the path between "
@@ -105,5 +125,6 @@ def _meaning(regression: Regression, x: Hashable, y: Hashable, possibilities: li
         f"An estimate is the change in {change} when {cause}.",
         *[choice] * (len(possibilities) > 1),
         *[wild] * bool(regression.n_wild),
+        *[_WEIGHTED] * regression.is_weighted,
         _CAVEAT,
     ]

@@ -43,11 +43,14 @@ def check_fit(
         outcome = UNTESTABLE if (x, y) in misled else problem.test(x, y, given)
         return outcome.log_p if outcome.df >= 0 else math.nan
 
+    def second_opinion(*question: Any) -> float:
+        opinion = problem.test.second_opinion(question)
+        return -math.inf if opinion is None else opinion.log_p
+
     log_p = np.array([_log_p(problem, question, first_opinion) for question in asked])
-    if problem.test.second_opinion is not None:
-        worst = np.argsort(log_p.astype(np.float32), kind="stable")[:_MOST_SECOND_OPINIONS]
-        for row in worst[log_p[worst] < math.log(alpha)]:
-            log_p[row] = max(log_p[row], _log_p(problem, questions[row], problem.test.second_opinion))
+    worst = np.argsort(log_p.astype(np.float32), kind="stable")[:_MOST_SECOND_OPINIONS]
+    for row in worst[log_p[worst] < math.log(alpha)]:
+        log_p[row] = max(log_p[row], _log_p(problem, questions[row], second_opinion))
     order = np.argsort(log_p.astype(np.float32), kind="stable")
     questions, p_values = [questions[row] for row in order], np.exp(log_p[order])
     n_tested = int(np.count_nonzero(~np.isnan(p_values)))

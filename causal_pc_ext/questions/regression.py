@@ -52,6 +52,7 @@ class Regression:
         if self.is_categorical:  # the reference is the first level that can serve
             first = np.argmax(self._sizes(~np.isnan(self._outcome)) > 0)
             self._levels = np.append(self._levels[first], np.delete(self._levels, first))
+        self.is_weighted = False  # whether any estimate so far made up for gaps
         is_lost = np.isnan(exposure) | np.isnan(outcome)
         self.n_wild = int((is_lost & ~np.isnan(table.column(x)) & ~np.isnan(table.column(y))).sum())
 
@@ -82,6 +83,7 @@ class Regression:
         own = (own == self._levels[1 + present]).astype(float) if self.is_categorical else own - own.mean()
         basis = covariates(self._problem, {column: cells[rows] for column, cells in others.items()}, n_rows)
         weights = gap_weights(self._problem, self._y, [self._x, *adjust_for], complete)[rows]
+        self.is_weighted |= bool(np.ptp(weights))
         weights /= weights.mean()
         fit = self._fit(np.hstack((own, basis)), rows, weights) if _can_be_told_apart(own, basis) else None
         if fit is None:
@@ -112,10 +114,13 @@ class Regression:
         return sizes * (varies & (sizes >= _FEWEST_UNITS))
 
     def _fit(self, design: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> Any:
-        """With errors that allow for unequal variances, and for clusters. None if there is no finite estimate."""
+        """With errors that allow for unequal variances, and for clusters. None if there is no finite estimate.
+
+        The clusters' errors are a jackknife's: the usual formula gives too small ones below about 40 clusters.
+        """
         outcome, errors = self._outcome[rows], dict[str, Any](cov_type="HC1")
         if self._problem.table.groups is not None:
-            errors = {"cov_type": "cluster", "cov_kwds": {"groups": self._units[rows]}}
+            errors = {"cov_type": "cluster-crv3", "cov_kwds": {"groups": self._units[rows]}}
         if self.is_binary:
             logistic = logistic_fit(outcome, design, weights)
             if np.allclose(logistic.fittedvalues, outcome, atol=1e-3):

@@ -1,37 +1,15 @@
 """Gaps. Scores must be on the same rows, so each stage gets a table that is completed under the graph so far."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
-from ..ci.problem import Problem
 from ..ci.score import USUAL_PRIOR, parameter_price
-from ..ci.treatment import Treatment
-from ..search.imputation import Imputer
+from ..search.imputation import Imputer, first_predictors
 from ..table.table import Table
 
 _PASSES = 2  # over the columns, for one table
-_MOST_PREDICTORS = 24
-
-
-def table_with_gaps(problem: Problem) -> Table | None:
-    """The searched columns without their wild rows, and with wild cells as gaps; None if there are no gaps."""
-    table, treatment = problem.searched, problem.test.treatment or Treatment.plain(problem.searched)
-    if problem.family.may_ignore_data or not (table.missing.any() or treatment.wild_cells):
-        return None
-    values, codes = np.array(table.numbers(), dtype=float), table.codes.copy()
-    for column, rows in treatment.wild_cells.items():
-        values[rows, column] = np.nan
-        if table.levels[column]:
-            codes[column, rows] = table.levels[column]
-    sound = np.delete(np.arange(table.n_rows), treatment.wild_rows)
-    table = replace(
-        table.with_numbers(values[sound]),
-        codes=np.ascontiguousarray(codes[:, sound]) if table.levels.any() else codes,
-    )
-    return table.with_fixed_types(treatment.types)
 
 
 def completed_tables(table: Table, dag: np.ndarray, seed: int) -> Iterator[Table]:
@@ -49,8 +27,7 @@ def _blankets(table: Table, dag: np.ndarray) -> dict[int, list[int]]:
     blankets = {}
     for node in np.flatnonzero(table.missing).tolist():
         members = chain(*map(np.flatnonzero, (dag[:, node], dag[node], dag[:, dag[node]].any(axis=1))))
-        distinct = [other for other in dict.fromkeys(map(int, members)) if other != node]
-        blankets[node] = distinct[:_MOST_PREDICTORS]
+        blankets[node] = first_predictors(node, map(int, members))
     return blankets
 
 

@@ -23,11 +23,12 @@ from ..graph.pdag import true_pairs, undirected
 from ..knowledge.constraints import Constraints
 from ..orient.guards import Orientation
 from ..orient.phase import orient_by_frequency
+from ..search.imputation import table_with_gaps
 from ..search.plan import Plan
 from ..search.skeleton import Skeleton
 from ..table.table import Table
 from .chain import new_chain
-from .completion import completed_tables, gap_surcharge, table_with_gaps
+from .completion import completed_tables, gap_surcharge
 from .decision import Tallies, likely_edges
 from .parents import Judge, forgetful, new_judge, worth
 from .sampling import N_SWEEPS, Walker

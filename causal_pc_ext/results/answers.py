@@ -1,7 +1,7 @@
 """What a learned graph can answer, with the table that it came from."""
 
-from abc import abstractmethod
 from collections.abc import Hashable, Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,9 @@ from ..graph.pdag import arrows_of
 from ..hidden.core import PagOrientation
 from ..interrupts import interruptible
 from ..orient.rules import ends_in_cpdag
-from ..questions.effects import Effects, effect_ends, estimate_effects
+from ..questions.effects import Effects, effect_ends, estimate_effects, seldom_observed
 from ..questions.fit import check_checkable, check_fit
+from ..questions.strength import EdgeStrengths, Strength
 from ..screening.nodes import NodeMap
 from .pictures import DrawnGraph
 from .record import Record
@@ -37,10 +38,7 @@ class _Unwritten(dict[str, Any]):
 
 
 class AnsweringGraph(DrawnGraph):
-    @property
-    @abstractmethod
-    def _run(self) -> Record:
-        """Of the search on all the rows."""
+    _record: Record  # of the search on all the rows
 
     @interruptible
     def effect(self, x: Hashable, y: Hashable, coverage: float = 0.95) -> Effects:
@@ -62,12 +60,13 @@ class AnsweringGraph(DrawnGraph):
         Witte, Henckel, Maathuis and Didelez (2020). On efficient adjustment in causal graphs.
         """
         self._check_whole("effect")
-        orientation, ends = self._orientation, effect_ends(self._run.problem, x, y, self._tiers)
+        orientation, ends = self._orientation, effect_ends(self._record.problem, x, y, self._tiers)
+        costly = seldom_observed(self._record.problem, ends)
         if isinstance(orientation, PagOrientation):
-            possibilities = [possibility_in_pag(orientation.pag, orientation.mag, *ends)]
+            possibilities = [possibility_in_pag(orientation.pag, orientation.mag, *ends, costly)]
         else:
-            possibilities = possibilities_in_class(self._class("effect"), *ends)
-        effects = estimate_effects(self._run.problem, x, y, possibilities, coverage)
+            possibilities = possibilities_in_class(self._class("effect"), *ends, costly)
+        effects = estimate_effects(self._record.problem, x, y, possibilities, coverage)
         if self._confounded[list(ends)].any():
             effects.meaning += (
                 f"\nAn edge at {x} or {y} is possibly confounded. See whether hidden=True agrees."
@@ -79,7 +78,11 @@ class AnsweringGraph(DrawnGraph):
         """The independences that the graph implies, tested on its table, the worst first. See `cpx.check`."""
         check_checkable(len(self.names), alpha)
         return check_fit(
-            self._run.problem, self._member(), alpha, self._run.skeleton.repairs.gap_pairs, show_progress
+            self._record.problem,
+            self._member(),
+            alpha,
+            self._record.skeleton.repairs.gap_pairs,
+            show_progress,
         )
 
     def dags(self) -> Iterator[nx.DiGraph]:
@@ -109,6 +112,13 @@ class AnsweringGraph(DrawnGraph):
         dag.graph = _Unwritten(arbitrary=[(a, b) for a, b, free in dag.edges(data="arbitrary") if free])
         return dag
 
+    @cached_property
+    def _strengths(self) -> EdgeStrengths:
+        return EdgeStrengths(self._record.problem, self._marks)
+
+    def _strength(self, x: int, y: int) -> Strength:
+        return self._strengths(x, y)
+
     def _member(self) -> Mag:
         """One graph of the class. All imply the same independences."""
         self._check_whole("check")
@@ -122,7 +132,7 @@ class AnsweringGraph(DrawnGraph):
         return dag
 
     def _class(self, question: str) -> np.ndarray:
-        if not ends_in_cpdag(self._run.rule) and not validity(self._marks)["valid"]:
+        if not ends_in_cpdag(self._record.rule) and not validity(self._marks)["valid"]:
             raise DataError(f"{question} needs a graph that some DAG fits. Leave out colliders='sepset'.")
         return self._orientation.arcs
 

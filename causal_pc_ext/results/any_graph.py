@@ -10,6 +10,7 @@ lazy import networkx as nx
 
 from ..errors import DataError, listing
 from ..graph.marks import ARROW, CIRCLE, MARK_NAMES, NO_EDGE, TAIL, MarkedGraph, marks_of
+from ..io.exports import without_apostrophe
 from ..plugin.graphs import is_causal_learns, read_graph
 
 END_COLUMNS = (("source", "target"), ("cause", "effect"), ("from", "to"))
@@ -102,7 +103,7 @@ def _from_edge_table(table: pd.DataFrame) -> NamedMarks | None:
         return None
     flags = table[by_spelling["directed"]] if "directed" in by_spelling else pd.Series(True, table.index)
     directed = flags.astype(str).str.casefold().map({"true": 1, "1": 1, "false": 0, "0": 0})
-    codes, names = pd.factorize(table[ends].to_numpy().ravel())
+    codes, names = pd.factorize(table[ends].map(without_apostrophe).to_numpy().ravel())
     tail, head = codes.reshape(-1, 2).T
     if (codes < 0).any() or (tail == head).any() or directed.isna().any():
         raise DataError(

@@ -7,18 +7,17 @@ import numpy as np
 import pandas as pd
 
 from ..graph.marks import ARROW, MarkedGraph
-from ..graph.pdag import orient_unless_cyclic, pdag, true_pairs, undirected
+from ..graph.pdag import both_ways, orient_unless_cyclic, true_pairs, undirected_pdag
 from ..hidden.core import AnyOrientation
 from ..hidden.phase import pag_by_frequency
 from ..orient.phase import orient_by_frequency
-from ..questions.strength import EdgeStrengths, Strength
+from ..questions.strength import Strength
 from ..screening.association import preference
 from ..screening.nodes import NodeMap
 from .answers import AnsweringGraph
 from .discovery import Discovery
 from .learned import EDGES_SHOWN, Lines
 from .neighbourhood import Neighbourhood
-from .record import Record
 
 
 class Counts(NamedTuple):
@@ -36,7 +35,7 @@ class Counts(NamedTuple):
 
 def pairs_to_count(result: Discovery | Neighbourhood) -> np.ndarray:
     """Rows of a place in `Counts`, and two columns of the whole table."""
-    x, y = np.concatenate((result._graph.edges, result._graph.edges[:, ::-1])).T
+    x, y = both_ways(result._graph.edges).T
     column_of = result._columns if isinstance(result, Neighbourhood) else result._nodes.column_of
     at_x, at_y = result._marks[x, y] == ARROW, result._marks[y, x] == ARROW
     kind = np.select([result._untestable[x, y], at_y & ~at_x, ~at_y & ~at_x, at_y & at_x], [3, 0, 1, 2], -1)
@@ -57,12 +56,10 @@ def count_pairs(rows: np.ndarray, discovery: Discovery | Neighbourhood) -> tuple
 
 def _by_plurality(edges: np.ndarray, counts: Counts) -> Lines:
     """Each edge as it was most often, unless that closes a cycle with more frequent ones."""
-    graph = pdag(undirected(len(counts.arrows), edges), edges)
-    both_ways = np.hstack((edges, edges[:, ::-1])).reshape(-1, 2)
-    tail, head = both_ways.T
-    arrows = both_ways[
-        counts.arrows[tail, head] > np.maximum(counts.arrows[head, tail], counts.lines[tail, head])
-    ]
+    graph = undirected_pdag(len(counts.arrows), edges)
+    tail, head = both_ways(edges).T
+    is_usual = counts.arrows[tail, head] > np.maximum(counts.arrows[head, tail], counts.lines[tail, head])
+    arrows = both_ways(edges)[is_usual]
     orient_unless_cyclic(graph, arrows, np.empty(len(arrows), dtype=bool))
     return Lines(MarkedGraph.of(graph))
 
@@ -91,7 +88,7 @@ class Consensus(AnsweringGraph):
     ) -> None:
         check_threshold(threshold)
         self.discovery, self.n_resamples, self.threshold = discovery, n_resamples, threshold
-        self._counts, present, run = counts, counts.found + counts.untestable, discovery._run
+        self._counts, self._record, present = counts, discovery._record, counts.found + counts.untestable
         edges = true_pairs(present > threshold * n_resamples)
         edges = edges[np.argsort(-present[edges[:, 0], edges[:, 1]], kind="stable")]
         orientation: AnyOrientation | Lines
@@ -100,9 +97,9 @@ class Consensus(AnsweringGraph):
         else:
             orient = pag_by_frequency if discovery.hidden else orient_by_frequency
             orientation = orient(
-                edges, counts.arrows + counts.two_headed, present, nodes, run.plan.constraints
+                edges, counts.arrows + counts.two_headed, present, nodes, self._record.plan.constraints
             )
-        super().__init__(nodes, orientation, run.knowledge, discovery.targets)
+        super().__init__(nodes, orientation, self._record.knowledge, discovery.targets)
 
     def at(self, threshold: float) -> Consensus:
         """The same frequencies, with another threshold."""
@@ -131,14 +128,6 @@ class Consensus(AnsweringGraph):
         """
         table = self._edge_frame(self._pairs).assign(**self._shares(self._pairs))
         return table.join(self._strength_columns(self._pairs))
-
-    @property
-    def _run(self) -> Record:
-        return self.discovery._run
-
-    @cached_property
-    def _strengths(self) -> EdgeStrengths:
-        return EdgeStrengths(self._run.problem, self._marks)
 
     def _strength(self, x: int, y: int) -> Strength:
         """Around a target, it is that of the whole table's result, if that has the edge."""

@@ -61,7 +61,8 @@ def why_directed(record: Record, orientation: Orientation, tail: int, head: int)
         x, y, z = (
             record.nodes.names[v] for v in triples[colliders[orientation.evidence[colliders].argmax()]]
         )
-        yield f"Directed as part of the collider {x} → {z} ← {y}"
+        forced = "" if orientation.evidence[colliders].max() > 0 else ", which other arrows force"
+        yield f"Directed as part of the collider {x} → {z} ← {y}{forced}"
         return
     edge = np.flatnonzero((edges == sorted((tail, head))).all(axis=1))[0]
     rule = orientation.final[edge, int(tail > head)]

@@ -16,7 +16,6 @@ from ..hidden.core import AnyOrientation
 from ..hidden.phase import possibly_confounded
 from ..hidden.testing import Tests
 from ..orient.guards import Orientation
-from ..questions.strength import EdgeStrengths, Strength
 from ..search.runner import Runner
 from .answers import AnsweringGraph
 from .any_graph import aligned_marks
@@ -90,17 +89,6 @@ class Discovery(AnsweringGraph):
             changes = [self._change(x, y) for x, y in pairs]
             table = table.join(pd.DataFrame(changes, columns=["refinement", "gain", "probability"]))
         return table.join(self._strength_columns(pairs))
-
-    @property
-    def _run(self) -> Record:
-        return self._record
-
-    @cached_property
-    def _strengths(self) -> EdgeStrengths:
-        return EdgeStrengths(self._record.problem, self._marks)
-
-    def _strength(self, x: int, y: int) -> Strength:
-        return self._strengths(x, y)
 
     @property
     def changes(self) -> pd.DataFrame:

@@ -100,7 +100,8 @@ def _tests(record: Record, x: int, y: int, p_value: float, rows: int) -> Iterato
         condition = _condition(record.nodes, skeleton.repairs.restored[x, y].given)
         yield (
             f"Restored: it looked independent {condition}, but that was a mutual alibi, in a group of variables "
-            f"that only separate one another. Given any set from outside the group, p is at most {_shown(skeleton.log_p[row])}"
+            "that only separate one another. Given any set from outside the group, p is at most "
+            + _shown(skeleton.log_p[row])
         )
     elif row == UNASKED:
         yield "Not tested, since the knowledge rules the edge out and no collider depends on the pair"

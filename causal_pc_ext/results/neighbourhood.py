@@ -16,7 +16,6 @@ from .answers import AnsweringGraph
 from .discovery import Discovery
 from .explanation import Explanation
 from .learned import EDGES_SHOWN, Lines
-from .record import Record
 
 
 class Neighbourhood(AnsweringGraph):
@@ -49,7 +48,7 @@ class Neighbourhood(AnsweringGraph):
         graph = MarkedGraph(len(nodes), self._inner.searchsorted(edges[at_target]), ends[at_target])
         super().__init__(nodes, Lines(graph), region._record.knowledge, region._nodes.named(targets))
         self.test, self.test_reason, self.alpha = region.test, region.test_reason, region.alpha
-        self.n_tests, self.seconds = n_tests, seconds
+        self._record, self.n_tests, self.seconds = region._record, n_tests, seconds
 
     @property
     def edges(self) -> pd.DataFrame:
@@ -70,13 +69,8 @@ class Neighbourhood(AnsweringGraph):
     def conflicts(self) -> pd.DataFrame:
         """Those of `Discovery.conflicts` that involve a target."""
         table = self._region.conflicts
-        return (
-            table[[not set(names).isdisjoint(self.targets) for names in table.variables]].reset_index(
-                drop=True
-            )
-            if len(table)
-            else table
-        )
+        at_target = [not set(names).isdisjoint(self.targets) for names in table.variables]
+        return table.loc[at_target].reset_index(drop=True)
 
     def explain(self, a: Hashable, b: Hashable) -> Explanation:
         """Why there is, or is not, an edge between a target and any other column."""
@@ -102,10 +96,6 @@ class Neighbourhood(AnsweringGraph):
                 *[f"Conflicts (see .conflicts): {len(self.conflicts):,}"] * bool(len(self.conflicts)),
             ]
         )
-
-    @property
-    def _run(self) -> Record:
-        return self._region._record
 
     @cached_property
     def _untestable(self) -> np.ndarray:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..ci.problem import Problem
+from ..questions.columns import sound_cells
 
 _BLOCK_BYTES = 2**24
 
@@ -18,10 +19,7 @@ class SharedRows:
         self._dropped = np.zeros((len(table) + 1, -(-table.n_rows // 8) * affected.any()), dtype=np.uint8)
         self._n_rows = table.n_rows
         for column in np.flatnonzero(affected).tolist():
-            dropped = np.isnan(table.column(column))
-            dropped[treatment.wild_cells.get(column, [])] = True
-            dropped[treatment.wild_rows] |= not treatment.is_nominal[column]
-            self._dropped[problem.nodes.node_of[column]] = np.packbits(dropped)
+            self._dropped[problem.nodes.node_of[column]] = np.packbits(np.isnan(sound_cells(problem, column)))
 
     def __call__(self, nodes: np.ndarray) -> np.ndarray:
         """For each list of nodes, the rows in which all are observed, and that a test does not take for wild."""

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import DataError, is_silent, listing, warn
+from ..numerics.ranks import mid_ranks
+from ..table.cells import TIME_KINDS
 from ..table.table import Table
 
 _N_RUNS, _RUN_ROWS = 4, 64  # of consecutive rows: enough to clear a table
@@ -18,7 +20,6 @@ _CLEAR = 4.0  # standard errors
 _HARMFUL, _STRONG = 0.25, 0.4  # autocorrelations; two of 0.25 already raise a level of 1% by half
 _NEAR_LAG = 6  # sorting makes rows this far apart as alike as neighbours are, and time does not
 _LONGEST_LAG, _MOST_OF = 3, 0.7
-_TIME_KINDS = ("datetime64", "datetime", "date", "timedelta64", "timedelta", "period")
 
 
 def check_rows_are_independent(table: Table, index: pd.Index | None) -> None:
@@ -49,10 +50,10 @@ def check_rows_are_independent(table: Table, index: pd.Index | None) -> None:
 def _serial_in_time(table: Table, index: pd.Index) -> list[Hashable]:
     """The columns that are autocorrelated in the index's time, in either direction. A trend counts."""
     levels = [index.get_level_values(number) for number in range(index.nlevels)]
-    times = [pd.factorize(level, sort=True)[0] for level in levels if level.inferred_type in _TIME_KINDS]
+    times = [pd.factorize(level, sort=True)[0] for level in levels if level.inferred_type in TIME_KINDS]
     if not times:
         return []
-    series = [pd.factorize(level)[0] for level in levels if level.inferred_type not in _TIME_KINDS]
+    series = [pd.factorize(level)[0] for level in levels if level.inferred_type not in TIME_KINDS]
     per_time = np.bincount(times[0] + 1)[1:]
     if not series and len(per_time) > _NEAR_LAG and np.ptp(per_time) == 0:
         series = [pd.Series(times[0]).groupby(times[0]).cumcount()]  # the same units, at each time
@@ -113,7 +114,7 @@ def _changing_slowly(table: Table, n_runs: int) -> np.ndarray:
 
 
 def _ranks(table: Table, rows: np.ndarray | slice) -> np.ndarray:
-    return pd.DataFrame(table.numbers(rows)).rank().to_numpy()
+    return mid_ranks(np.array(table.numbers(rows).T, dtype=float, order="C")).T
 
 
 def _steps(table: Table, ranks: np.ndarray, lag: int) -> np.ndarray:
@@ -147,13 +148,15 @@ def _sort_keys(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _without_lags(table: Table, rows: np.ndarray, serial: np.ndarray) -> list[Hashable]:
     """The names of the serial columns whose past is not in the table too, if they are two or more."""
     part, lagged = table.select(serial), np.zeros(len(serial), dtype=bool)
+    values = part.numbers(rows)
     for lag in range(1, _LONGEST_LAG + 1):
-        places = np.arange(lag, len(rows), 1 + len(rows) // (_N_RUNS * _RUN_ROWS))
-        now, before = part.numbers(rows[places]), part.numbers(rows[places - lag])
         for column in range(len(serial)):
+            changed = np.flatnonzero(np.abs(values[lag:, column] - values[:-lag, column]) > 0)
+            changed = changed[:: 1 + len(changed) // (_N_RUNS * _RUN_ROWS)]
             # Not in every row, since a lag starts afresh with each series, and after each gap.
-            past, changed = before[:, [column]], np.abs(now[:, column] - before[:, column]) > 0
-            holds_past = (now[changed] == past[changed]).sum(axis=0) > _MOST_OF * changed.sum()
+            holds_past = (values[changed + lag] == values[changed, column, None]).sum(
+                axis=0
+            ) > _MOST_OF * len(changed)
             lagged |= holds_past
             lagged[column] |= holds_past.any()
     names = [table.names[column] for column in serial[~lagged]]

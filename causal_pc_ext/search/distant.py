@@ -63,8 +63,7 @@ class _Pattern:
 
     def __init__(self, skeleton: Skeleton, plan: Plan, runner: Runner) -> None:
         self._skeleton, self._plan, self._runner = skeleton, plan, runner
-        start, listed, _ = skeleton.graph.lists
-        self._around = [each.tolist() for each in np.split(listed, start[1:-1])]
+        self._around = skeleton.graph.lists.as_lists()
 
     def pool(self, x: int, y: int) -> list[int] | None:
         """The nodes among which the pair has a separating set if it has any, or None if the pattern is absent."""

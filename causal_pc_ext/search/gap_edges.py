@@ -15,7 +15,7 @@ from ..ci.problem import Problem
 from ..graph.pdag import neighbour_lists, undirected
 from ..screening.missingness import gaps_follow
 from ..table.table import Table
-from .imputation import Imputer, pooled_log_p
+from .imputation import Imputer, first_predictors, pooled_log_p, table_with_gaps
 from .plan import Plan
 from .retests import retest
 from .runner import Runner
@@ -26,7 +26,7 @@ _MOST_DF = 40
 _SLACK = 6  # the gaps themselves weaken the correlations from which their harm is estimated
 _MOST_THROUGH = 0.7
 _MOST_DRIVERS = 3  # of one column's gaps
-_MOST_PREDICTORS = 24
+_MANY_WILD = 0.02  # of a column: a code for "no answer" can follow other columns, as gaps do
 _PLAINLY_INDEPENDENT = 0.5  # a p-value
 _MOST_LIFT = 20  # pooling divides a log p by less than 1 + this × the share of rows that are imputed
 _LOG_EPSILON = -36.0  # causal-learn's tests round a smaller p to 0
@@ -36,6 +36,8 @@ Follows = dict[int, dict[int, float]]
 
 def remove_gap_edges(skeleton: Skeleton, plan: Plan, runner: Runner, problem: Problem) -> Skeleton:
     table, log_alpha = problem.searched, math.log(plan.alpha)
+    if any(len(rows) > _MANY_WILD * table.n_rows for rows in problem.treatment.wild_cells.values()):
+        table = table_with_gaps(problem) or table
     follows = gaps_follow(table) if table.missing.any() and not problem.family.may_ignore_data else {}
     if not follows or len(rows := _suspects(skeleton, plan, follows, table)) == 0:
         return skeleton
@@ -43,7 +45,7 @@ def remove_gap_edges(skeleton: Skeleton, plan: Plan, runner: Runner, problem: Pr
     nodes = np.unique([*around, *_drivers(follows, around)])
     # From here on, nodes are numbered by their place among these.
     edges = nodes.searchsorted(skeleton.edges[np.isin(skeleton.edges, nodes).all(axis=1)])
-    pairs, imputer = nodes.searchsorted(skeleton.pairs[rows]), _imputer(problem, nodes, edges, follows)
+    pairs, imputer = nodes.searchsorted(skeleton.pairs[rows]), _imputer(problem, table, nodes, edges, follows)
 
     # One table is enough to find each pair's best set. Only that question is then put to the others.
     first = Runner(problem.test_of(imputer.completed(range(len(nodes)))), runner.n_jobs, runner.show_progress)
@@ -119,16 +121,14 @@ def _drivers(follows: Follows, nodes: Iterable[int]) -> list[int]:
     return [other for node in nodes for other in islice(follows.get(node, ()), _MOST_DRIVERS)]
 
 
-def _imputer(problem: Problem, nodes: np.ndarray, edges: np.ndarray, follows: Follows) -> Imputer:
+def _imputer(
+    problem: Problem, table: Table, nodes: np.ndarray, edges: np.ndarray, follows: Follows
+) -> Imputer:
     """A column is predicted from what its gaps follow, from its neighbours, and then from theirs, by turns."""
-    part = problem.searched.select(nodes).with_fixed_types(
-        (problem.test.treatment or problem.searched).types[nodes]
-    )
-    start, listed, _ = neighbour_lists(len(nodes), edges)
-    around, predictors = [each.tolist() for each in np.split(listed, start[1:-1])], {}
+    part = table.select(nodes).with_fixed_types((problem.test.treatment or table).types[nodes])
+    around, predictors = neighbour_lists(len(nodes), edges).as_lists(), {}
     for gappy in np.flatnonzero(part.missing).tolist():
         followed = np.flatnonzero(np.isin(nodes, _drivers(follows, [nodes[gappy]]))).tolist()
         further = chain.from_iterable(zip_longest(*(around[v] for v in around[gappy]), fillvalue=gappy))
-        distinct = dict.fromkeys(chain(followed, around[gappy], further))
-        predictors[gappy] = [other for other in distinct if other != gappy][:_MOST_PREDICTORS]
+        predictors[gappy] = first_predictors(gappy, chain(followed, around[gappy], further))
     return Imputer(part, predictors, undirected(len(nodes), edges), problem.setup.seed)

@@ -3,6 +3,7 @@
 import math
 import zlib
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import chain, combinations, islice, product
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from scipy import special
 
 from ..ci.additive.bends import contrasts
 from ..ci.additive.margins import with_plain_margins
+from ..ci.problem import Problem
+from ..ci.treatment import Treatment
 from ..numerics.glm import MULTINOMIAL, fit
 from ..numerics.sums import N_CODES
 from ..numerics.tails import chi2_with_tail, log_f_tail
@@ -18,6 +21,7 @@ from ..table.table import Table
 
 _MOST_ROWS = 10_000  # in a fit; more would only make the errors of its model significant
 _MOST_LOST = 10.0
+_MOST_PREDICTORS = 24
 _MOST_TERMS, _ROWS_PER_TERM, _CASES_PER_TERM = 60, 10, 4
 _ENOUGH_ROWS = 1500  # on each side of a logistic fit
 
@@ -95,6 +99,28 @@ class Imputer:
             for first, second in product(blocks[a], blocks[b])
         )
         return np.array([np.ones(len(rows)), *islice(chain(*blocks.values(), products), room)])
+
+
+def table_with_gaps(problem: Problem) -> Table | None:
+    """The searched columns without their wild rows, and with wild cells as gaps; None if there are no gaps."""
+    table, treatment = problem.searched, problem.test.treatment or Treatment.plain(problem.searched)
+    if problem.family.may_ignore_data or not (table.missing.any() or treatment.wild_cells):
+        return None
+    values, codes = np.array(table.numbers(), dtype=float), table.codes.copy()
+    for column, rows in treatment.wild_cells.items():
+        values[rows, column] = np.nan
+        if table.levels[column]:
+            codes[column, rows] = table.levels[column]
+    sound = np.delete(np.arange(table.n_rows), treatment.wild_rows)
+    table = replace(
+        table.with_numbers(values[sound]),
+        codes=np.ascontiguousarray(codes[:, sound]) if table.levels.any() else codes,
+    )
+    return table.with_fixed_types(treatment.types)
+
+
+def first_predictors(column: int, candidates: Iterable[int]) -> list[int]:
+    return [other for other in dict.fromkeys(candidates) if other != column][:_MOST_PREDICTORS]
 
 
 def _terms(table: Table) -> list[np.ndarray]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..graph.pdag import pdag, true_pairs, undirected
+from ..graph.pdag import true_pairs, undirected_pdag
 from .levels import NOT_SEPARATED, Findings, Level, sweep
 from .plan import Plan
 from .runner import Runner
@@ -31,7 +31,7 @@ def candidate_pairs(plan: Plan, runner: Runner) -> np.ndarray:
 
 def marginal_tests(pairs: np.ndarray, plan: Plan, runner: Runner) -> tuple[np.ndarray, Findings]:
     """The pairs come back sorted by log p, then by statistic / df."""
-    found, no_edges = Findings.none(len(pairs)), pdag(undirected(plan.n_nodes, pairs[:0]), pairs[:0])
+    found, no_edges = Findings.none(len(pairs)), undirected_pdag(plan.n_nodes, pairs[:0])
     level = Level.fixed(pairs, found, no_edges.arcs, plan)
     runner.finish(sweep, new_walk(no_edges.lists, no_edges.arcs, 0), level, len(pairs), "Skeleton, sets of 0")
     order = _strongest_first(np.where(found.untested > 0, 0.0, found.log_p), found.strength)

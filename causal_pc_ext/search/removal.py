@@ -1,12 +1,10 @@
 """The skeleton search: the paper's third heuristic, or PC-stable."""
 
-import math
-
 import numpy as np
 
 from ..graph.pdag import NeighbourLists, neighbour_lists, undirected
 from .forecast import Forecast
-from .levels import NOT_SEPARATED, NOTHING_BARRED, Findings, Level, sweep
+from .levels import NOT_SEPARATED, Findings, Level, sweep
 from .marginal import candidate_pairs, marginal_tests
 from .plan import Plan
 from .runner import Runner
@@ -40,18 +38,12 @@ def remove_edges(plan: Plan, runner: Runner) -> Skeleton:
         if step.size > found.sets.shape[1]:
             found = found._replace(sets=np.pad(found.sets, ((0, 0), (0, step.size))))
         usable = _usable(lists, edges, step, plan.no_parent)
-        level = Level(
+        level = Level.fixed(pairs, found, usable, plan)._replace(
             size=step.size,
             n_drawn=1 if step.growing else step.size,
-            log_alpha=math.log(plan.alpha),
             queue=_weakest_first(pairs, found, step),
-            pairs=pairs,
-            found=found,
             required=required,
             block=block,
-            adjacent=usable,
-            barred=NOTHING_BARRED,
-            determinism=plan.determinism,
         )
         _run_level(level, lists, confined, plan, runner)
 
@@ -102,7 +94,7 @@ def _choices(lists: NeighbourLists, confined: np.ndarray | None, no_parent: np.n
     degree = np.diff(lists.start)
     if confined is None and no_parent is None:
         return degree - 1
-    n_nodes, owner = len(degree), np.repeat(np.arange(len(degree)), degree)
+    n_nodes, owner = len(degree), lists.owners()
     usable = np.ones(len(owner), dtype=bool) if no_parent is None else ~no_parent[owner, lists.node]
     block = 0 if confined is None else confined - ANY_BLOCK
     pools, pool = np.unique(owner * (n_nodes + 1) + block, return_inverse=True)

@@ -39,7 +39,7 @@ def _confine(
 ) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
     """Each pair's block, as if it were an edge; the hubs' confinement; and each pair's larger pool of neighbours."""
     n_nodes, joined = len(usable), np.concatenate((edges, pairs))
-    owner = np.repeat(np.arange(n_nodes), np.diff(lists.start))
+    owner = lists.owners()
     counts = usable[owner, lists.node]
     choices = np.bincount(owner[counts], minlength=n_nodes)[pairs]
     crowded = ~has_room(choices, n_nodes)

@@ -79,7 +79,7 @@ def confine_hubs(lists: NeighbourLists, edges: np.ndarray) -> tuple[np.ndarray, 
     if degree.max(initial=0) < _HUB_NEIGHBOURS:
         return None
     blocks = edge_blocks(lists, edges)
-    owner, block = np.repeat(np.arange(n_nodes), degree), blocks[lists.edge]
+    owner, block = lists.owners(), blocks[lists.edge]
     memberships = np.sort(owner * n_nodes + block)
     branches = np.bincount(memberships[np.diff(memberships, prepend=-1) > 0] // n_nodes, minlength=n_nodes)
     is_hub = (branches >= _HUB_BRANCHES) & (degree >= _HUB_NEIGHBOURS)

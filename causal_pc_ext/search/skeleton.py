@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..graph.pdag import Pdag, pdag, true_pairs, undirected
+from ..graph.pdag import Pdag, true_pairs, undirected_pdag
 from ..knowledge.constraints import Constraints
 from ..screening.nodes import NodeMap
 from .levels import NOT_SEPARATED, Findings
@@ -82,8 +82,7 @@ class Skeleton:
     @cached_property
     def graph(self) -> Pdag:
         """Of those edges, not to be oriented in place."""
-        edges = self.edges
-        return pdag(undirected(self.n_nodes, edges), edges)
+        return undirected_pdag(self.n_nodes, self.edges)
 
     @property
     def all_edges(self) -> np.ndarray:

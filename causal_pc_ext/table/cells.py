@@ -1,5 +1,6 @@
 """Names, and cells of any dtype as numbers."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
@@ -11,10 +12,12 @@ from pandas.api import types as dtypes
 from ..errors import DataError, listing
 from .limits import MOST_LEVELS
 
-_DATE = r"\s*(?:\d{4}[-/.]\d\d?(?:[-/.]\d\d?)?|\d\d?[-/. ](?:\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4})(?:[ T].*)?"
-_WITH_UNIT = r"\s*(?:-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+ ?[%$€£¥])\s*"
-_BOUND = r"\s*[<>≤≥]=?\s*-?[\d.,]+\s*"  # a value beyond what could be measured
-_TIME_KINDS = ("datetime64", "datetime", "date", "time", "timedelta64", "timedelta", "period")
+_DATE = re.compile(
+    r"\s*(?:\d{4}[-/.]\d\d?(?:[-/.]\d\d?)?|\d\d?[-/. ](?:\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4})(?:[ T].*)?"
+)
+_WITH_UNIT = re.compile(r"\s*(?:-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+ ?[%$€£¥])\s*")
+_BOUND = re.compile(r"\s*[<>≤≥]=?\s*-?[\d.,]+\s*")  # a value beyond what could be measured
+TIME_KINDS = ("datetime64", "datetime", "date", "time", "timedelta64", "timedelta", "period")
 
 
 class Column(NamedTuple):
@@ -50,40 +53,45 @@ def to_column(name: Hashable, cells: pd.Series, declared_categorical: bool) -> C
         codes, levels = pd.factorize(cells)
     except TypeError:
         raise DataError(f"Column {name!r} holds lists or other objects. Drop it, or unpack it.") from None
+    levels = np.asarray(
+        levels.astype(object)
+    )  # pandas' own text methods take a millisecond, however few the labels
     filled = np.array([not (isinstance(level, str) and not level.strip()) for level in levels], dtype=bool)
     codes = np.append(np.where(filled, np.cumsum(filled) - 1, -1), -1)[codes]  # blank text is missing
-    return _from_objects(name, codes, pd.Series(levels[filled]), declared_categorical)
+    return _from_objects(name, codes, levels[filled], declared_categorical)
 
 
-def _from_objects(name: Hashable, codes: np.ndarray, levels: pd.Series, declared_categorical: bool) -> Column:
-    text = levels.astype(str)
-    is_time = dtypes.infer_dtype(levels) in _TIME_KINDS
-    parsed = pd.to_numeric(text if is_time else levels.astype(object), errors="coerce").to_numpy(dtype=float)
+def _from_objects(
+    name: Hashable, codes: np.ndarray, levels: np.ndarray, declared_categorical: bool
+) -> Column:
+    text = np.fromiter(map(str, levels), object, len(levels))
+    is_time = dtypes.infer_dtype(levels) in TIME_KINDS
+    parsed = np.asarray(pd.to_numeric(text if is_time else levels, errors="coerce"), dtype=float)
     is_number = ~np.isnan(parsed)
     # Labels such as "1" and "01" differ, so a declared category is a number only if nothing merges.
     if is_number.all() and not (declared_categorical and len(set(parsed)) < len(parsed)):
         return Column(np.append(parsed, np.nan)[codes])
     if not declared_categorical:
-        if is_time or text.str.fullmatch(_DATE).all():
+        if is_time or all(map(_DATE.fullmatch, text)):
             raise DataError(
                 f"Column {name!r} holds dates or times. Drop it, or turn it into a number, such as days."
             )
-        if text.str.fullmatch(_WITH_UNIT).mean() > 0.5:
+        if np.mean([bool(_WITH_UNIT.fullmatch(each)) for each in text]) > 0.5:
             raise DataError(
-                f"Column {name!r} holds numbers with a unit, such as {text.iloc[0]!r}. Remove the unit or, if "
+                f"Column {name!r} holds numbers with a unit, such as {text[0]!r}. Remove the unit or, if "
                 f"these are labels, declare them with types={{{name!r}: 'nominal'}}."
             )
-        is_bound = text.str.fullmatch(_BOUND).to_numpy(dtype=bool) if is_number.any() else False
+        is_bound = [bool(_BOUND.fullmatch(each)) for each in text] if is_number.any() else False
         if (is_number | is_bound)[codes[codes >= 0]].mean() >= 0.5:
             raise DataError(
                 f"Column {name!r} holds numbers, but also the text {listing(text[~is_number], most=3)}. "
                 "Correct those cells or make them missing (NaN). If the values are labels, drop the column "
-                f"or declare it with types={{{name!r}: 'nominal'}}."
+                f"or declare it with types={{{name!r}: 'nominal'}}. If they label clusters, pass it as groups=."
             )
     _check_not_identifier(name, len(levels), int((codes >= 0).sum()), declared_categorical)
-    alphabetical = np.argsort(text.to_numpy(dtype=str))
+    alphabetical = np.argsort(text)
     coded = _with_gaps(np.append(np.argsort(alphabetical), -1)[codes])
-    return Column(coded, "nominal", levels.iloc[alphabetical].tolist())
+    return Column(coded, "nominal", levels[alphabetical].tolist())
 
 
 def _with_gaps(codes: np.ndarray) -> np.ndarray:

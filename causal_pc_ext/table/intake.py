@@ -10,10 +10,11 @@ from ..errors import DataError, listing, unknown
 from .cells import column_names, to_column
 from .coding import code_levels
 from .frames import as_pandas, snapshot
+from .identifiers import refuse_cluster_numbers, refuse_row_numbers
 from .limits import MOST_VARIABLES, check_size
 from .matrix import is_covariance
 from .table import CATEGORICAL, Table
-from .types import Reads, Types, check_types, columns_to_code, declared_types, infer_types, refuse_row_numbers
+from .types import Reads, Types, check_types, columns_to_code, declared_types, infer_types
 
 
 def read_table(
@@ -48,6 +49,8 @@ def read_table(
     varies = low < high
     if reads == "types" and isinstance(data, pd.DataFrame):
         refuse_row_numbers(values, checked_names, (kinds == "") & (high - low == len(values) - missing - 1))
+        if clusters is None:
+            refuse_cluster_numbers(values, checked_names, kinds == "")
     chosen = columns_to_code(values, kinds, reads) & varies
     coding = code_levels(values, chosen, low, high)
     kinds = infer_types(kinds, coding, reads, values, varies)

@@ -48,17 +48,6 @@ def declared_types(types: Types, names: tuple[Hashable, ...]) -> np.ndarray:
     return declared
 
 
-def refuse_row_numbers(values: np.ndarray, names: tuple[Hashable, ...], spans_rows: np.ndarray) -> None:
-    """A lone column of consecutive integers is an identifier. Several are ranks."""
-    if spans_rows.sum() == 1:
-        cells, name = pd.Series(values[:, spans_rows.argmax()]).dropna(), names[spans_rows.argmax()]
-        if len(cells) > _MOST_CODES and (cells % 1 == 0).all() and cells.is_unique:
-            raise DataError(
-                f"Column {name!r} numbers the rows: it looks like an identifier. Drop it or, if it is a "
-                f"variable, declare it with types={{{name!r}: 'continuous'}}."
-            )
-
-
 def columns_to_code(values: np.ndarray, kinds: np.ndarray, reads: Reads) -> np.ndarray:
     categorical = np.isin(kinds, CATEGORICAL)
     if reads == "types":

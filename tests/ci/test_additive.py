@@ -296,3 +296,18 @@ def test_a_column_that_is_constant_in_the_shared_rows_is_untestable():
         frame = frame.assign(**{f"n{j}": np.roll(first, j) for j in range(1, 10)})
         with pytest.warns(cpx.DataWarning, match="Untestable"):
             assert cpx.discover(frame).untestable == [("z", "y")]
+
+
+@pytest.mark.parametrize("code", [-99, 9999])
+def test_a_code_of_nines_is_a_gap_even_in_most_rows_or_where_it_follows_a_common_effect(code):
+    rng = np.random.default_rng(0)
+    income, family, noise = rng.standard_normal((3, 3000))
+    spending = income + family + noise
+    unanswered = rng.random(3000) < np.where(spending > -0.5, 0.9, 0.1)
+    frame = pd.DataFrame(
+        {"income": np.where(unanswered, code, 20 + income), "family": family, "spending": spending}
+    )
+    result = cpx.discover(frame)
+    assert unanswered.mean() > 0.5
+    assert result.wild_cells == {"income": np.flatnonzero(unanswered).tolist()}
+    assert edge_set(result) == pairs("income spending", "family spending")

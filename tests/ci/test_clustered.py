@@ -97,3 +97,11 @@ def test_the_respiratory_trial_has_nothing_untestable():
     result = cpx.discover(pd.read_csv(public("respiratory.csv")), groups="subject")
     assert not result.untestable
     assert pairs("treatment status") <= edge_set(result)
+
+
+@pytest.mark.parametrize("test", ["glmm", "gee"])
+def test_curves_are_found_and_make_no_false_edge(test):
+    rng, groups = np.random.default_rng(0), np.arange(1500) // 10
+    dose, *noise = rng.standard_normal((3, 1500)) + rng.standard_normal((3, 150))[:, groups] / 2
+    frame = pd.DataFrame({"dose": dose, "a": dose**2 / 2 + noise[0], "b": np.abs(dose) + dose / 2 + noise[1]})
+    assert edge_set(cpx.discover(frame, 0.01, test, groups=groups)) == pairs("dose a", "dose b")

@@ -15,6 +15,7 @@ from truth import colliders_of, edge_set, everything, marks, pairs, public, quie
 
 import causal_pc_ext as cpx
 from causal_pc_ext.ci import fitting
+from causal_pc_ext.ci.mixed import symmetric
 
 GROUPS = {"groups": np.arange(200) // 5}
 PERMUTED = {"permutations": 999}
@@ -243,3 +244,18 @@ def test_galton_and_credit_approval_need_no_recoding():
         )
     assert len(caught) == 1
     assert frozenset(("A9", "A16")) in edge_set(credit)
+
+
+@pytest.mark.parametrize("name", ["mixed", "glmm"])
+def test_stopping_after_one_direction_saves_fits_and_changes_nothing(name, monkeypatch):
+    frame = cpx.simulate(8, 600, kind="clinic").data
+    options = {"groups": np.arange(600) // 10} if name == "glmm" else {}
+    seconds, combine = [], symmetric.combine
+    monkeypatch.setattr(symmetric, "combine", lambda *both: seconds.append(1) or combine(*both))
+    early, n_early = cpx.discover(frame, 0.01, name, **options), len(seconds)
+    monkeypatch.setattr(symmetric.RegressionTest, "is_below", lambda *_: False)
+    full = cpx.discover(frame, 0.01, name, **options)
+    assert n_early < len(seconds) - n_early
+    assert early.p_values.equals(full.p_values)
+    assert early.conflicts.equals(full.conflicts)
+    assert cpx.shd(early, full) == 0

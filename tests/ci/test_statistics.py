@@ -133,7 +133,9 @@ def statsmodels_ratio(model, response):
 def test_likelihood_ratios(response, kind, expected):
     problem = CIT(TABLE[[response, "x", "z"]].to_numpy(), "mixed", types=[kind, None, None]).problem
     y, x, z = problem.nodes.node_of.tolist()
-    assert problem.test._regress(y, x, (z,), (), None).statistic == pytest.approx(expected(), 1e-5)
+    assert problem.test.direction(*sorted((x, y)), (z,), (), second=True).statistic == pytest.approx(
+        expected(), 1e-5
+    )
 
 
 def test_mixed_combines_both_directions_and_mixed_fast_takes_the_linear_one():

@@ -115,3 +115,9 @@ def test_dagitty(tmp_path):
         "}",
     ]
     assert cpx.discover(sample("hidden_cause"), hidden=True).to_dagitty().count("@->") == 2
+
+
+def test_a_name_that_was_saved_as_text_reads_back(tmp_path):
+    result = cpx.discover(sample("chain").set_axis(["=a", "-b", "'c"], axis=1))
+    result.save(tmp_path / "edges.csv")
+    assert cpx.shd(result, cpx.read_file(tmp_path / "edges.csv")) == 0

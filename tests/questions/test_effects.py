@@ -10,7 +10,7 @@ import pytest
 import statsmodels.formula.api as smf
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import special
+from scipy import special, stats
 from truth import equivalent_dags, oracle, quietly, random_dag, sample, seeds
 from truth_hidden import by_oracle, dag_of, equivalent_mags, random_confounded, true_mag
 
@@ -130,13 +130,22 @@ def test_intervals_cover(case):
     assert 141 <= n_covering <= 179
 
 
-def test_clusters_widen_the_interval_as_statsmodels_has_it():
-    rng, cluster = np.random.default_rng(0), np.arange(400) // 8
-    x, error = rng.standard_normal((2, 400)) + 2 * rng.standard_normal((2, 50))[:, cluster]
+def test_clusters_widen_the_interval_as_leaving_each_out_does():
+    rng, cluster = np.random.default_rng(0), np.arange(400) // 40
+    x, error = rng.standard_normal((2, 400)) + 2 * rng.standard_normal((2, 10))[:, cluster]
     frame = pd.DataFrame({"x": x, "y": x + error})
-    fit = smf.ols("y ~ x", frame).fit(cov_type="cluster", cov_kwds={"groups": cluster}, use_t=True)
+    slope, *others = (np.polyfit(x[cluster != out], frame.y[cluster != out], 1)[0] for out in range(-1, 10))
+    margin = stats.t.ppf(0.975, 9) * np.sqrt(0.9 * np.sum((others - slope) ** 2))
     effects = known(frame, "x>y", groups=cluster).effect("x", "y")
-    assert np.allclose(effects[["low", "high"]], fit.conf_int().loc["x"])
+    assert np.allclose(effects[["low", "high"]], [slope - margin, slope + margin])
+
+
+@pytest.mark.parametrize(("arrows", "adjusted"), [(["lab>y"], ()), (["lab>y", "lab>x"], ("lab",))])
+def test_a_seldom_observed_column_is_adjusted_for_only_if_it_confounds(arrows, adjusted):
+    lab, x, noise = np.random.default_rng(0).standard_normal((3, 500))
+    frame = pd.DataFrame({"lab": np.where(np.arange(500) < 40, lab, np.nan), "x": x, "y": x + lab + noise})
+    [effect] = known(frame, "x>y", *arrows).effect("x", "y").itertuples()
+    assert (effect.adjust_for, effect.rows) == (adjusted, 40 if adjusted else 500)
 
 
 def test_a_categorical_exposure_and_a_binary_outcome_as_statsmodels_has_them():

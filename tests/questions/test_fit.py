@@ -127,3 +127,10 @@ def test_an_interaction_is_no_missing_edge():
     arrows = list(itertools.product("ab", "xy"))
     assert not cpx.check(arrows, frame).violated.any()
     assert cpx.check(arrows, frame.assign(y=frame.y + 0.3 * frame.x)).violated.any()
+
+
+def test_a_hidden_variable_may_be_numbered_like_an_unused_column():
+    frame = sample("chain").set_axis(["a", "b", "item_11"], axis=1)
+    with pytest.warns(cpx.DataWarning) as caught:
+        cpx.check([("item_10", "a"), ("item_10", "b")], frame)
+    assert "'item_10', so the graph is checked with those as hidden" in str(caught[0].message)

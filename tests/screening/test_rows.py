@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from causallearn.search.ConstraintBased.PC import pc
 from scipy import signal
-from truth import edge_set, pairs, sample
+from truth import edge_set, pairs, public, sample
 
 import causal_pc_ext as cpx
 
@@ -60,7 +60,7 @@ def test_sorting_is_no_serial_dependence(keys):
     rng, frame = np.random.default_rng(0), sample("chain_2000")
     site, effects = rng.integers(200, size=2000), 3 * rng.standard_normal((200, 3))
     frame = (frame + effects[site]).assign(site=site, flag=site % 3 == 0)
-    assert cpx.discover(frame.sort_values(keys), max_k=0).edges.size
+    assert cpx.discover(frame.sort_values(keys), max_k=0, types={"site": "continuous"}).edges.size
 
 
 def test_clusters_need_their_groups():
@@ -105,3 +105,30 @@ def test_large_clusters_and_a_panel_in_order_of_dates_are_noticed():
         cpx.discover(series(0) + 1.5 * series(0, 20).loc[np.arange(600) // 30].to_numpy())
     with pytest.raises(cpx.DataError, match="time series"):
         cpx.discover(series().set_axis(np.tile(DAYS[:100], 6)).sort_index(kind="stable"))
+
+
+def patients(n_visits):
+    rng, patient = np.random.default_rng(0), np.arange(120 * n_visits) // n_visits
+    own = {"patient": np.arange(120), "arm": rng.integers(2, size=120), "sex": rng.integers(2, size=120)}
+    return (
+        pd.DataFrame(own).iloc[patient].reset_index(drop=True).assign(score=rng.standard_normal(len(patient)))
+    )
+
+
+@pytest.mark.parametrize("n_visits", [2, 5, 100])
+def test_the_numbers_of_clusters_are_not_read_as_a_measurement(n_visits):
+    with pytest.raises(cpx.DataError, match=r"'patient' looks like the label of clusters.*groups="):
+        cpx.discover(patients(n_visits))
+    assert "patient" not in cpx.discover(patients(n_visits), groups="patient").names
+
+
+def test_a_sorted_measurement_beside_its_bands_is_no_cluster_label():
+    rng = np.random.default_rng(0)
+    age = np.sort(rng.integers(18, 80, 600))
+    frame = pd.DataFrame({"age": age, "working": (age > 24) & (age < 65), "score": rng.standard_normal(600)})
+    assert cpx.discover(frame).types["age"] == "continuous"
+
+
+def test_the_visits_of_a_trial_get_a_warning_without_their_patient():
+    with pytest.warns(cpx.DataWarning, match="Neighbouring rows are alike"):
+        cpx.discover(cpx.read_file(public("respiratory.csv"), drop=["subject"]))

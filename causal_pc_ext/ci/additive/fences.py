@@ -13,6 +13,7 @@ _MOST_SKEW = 3.0
 PILE = 0.25  # a column with this share of its cells at one value, such as 0, is partly discrete
 _MOST_CODES, _CELLS_PER_CODE = 3, 3  # at one end of a column, such as 8 for "don't know" and 9 for "refused"
 _CODE_GAP = 1.5  # so that skipping one value of a scale sets a code apart
+_NINES = [10**digits - 1 for digits in range(1, 10)]
 _NO_ROWS = np.empty(0, dtype=np.int64)
 
 
@@ -21,11 +22,17 @@ class Fences(NamedTuple):
     far: np.ndarray  # the rows beyond the fences
     outlying: np.ndarray  # the rows that would be, were the column symmetric
     pile: float | None  # a value that many of the cells have
+    nines: np.ndarray = _NO_ROWS  # those of the far rows that are no measurement, whatever other columns say
 
 
 def fences_of(cells: np.ndarray) -> Fences:
     """The range that the bulk of a column accounts for, less any codes at its ends."""
     values, counts = np.unique(cells[cells == cells], return_counts=True)
+    if (code := _nines(values)) is not None:
+        nines = np.flatnonzero(cells == code)
+        rest = fences_of(np.where(cells == code, np.nan, cells))
+        far, outlying, nines = (np.union1d(rows, nines) for rows in (rest.far, rest.outlying, rest.nines))
+        return rest._replace(far=far, outlying=outlying, nines=nines)
     pile = float(values[counts.argmax()]) if len(values) and counts.max() > PILE * counts.sum() else None
     if len(values) < 3:
         return Fences(math.nan, _NO_ROWS, _NO_ROWS, pile)
@@ -40,12 +47,22 @@ def fences_of(cells: np.ndarray) -> Fences:
     return Fences(median, far, outlying, pile)
 
 
+def _nines(values: np.ndarray) -> float | None:
+    """A customary code for "no answer", if it is the only negative value, or further out than the others span."""
+    if len(values) < 3:
+        return None
+    lowest, second, next_to_last, highest = values[[0, 1, -2, -1]].tolist()
+    if -lowest in _NINES and (second >= 0 or second - lowest > highest - second):
+        return lowest
+    return highest if highest in _NINES[1:] and highest - next_to_last > next_to_last - lowest else None
+
+
 def _lowest_measurement(values: np.ndarray, counts: np.ndarray) -> float:
     """Codes, such as −99, are repeated values. The gap after them is wider than as many further cells span."""
     reached = counts.cumsum()
     for n_codes in range(1, min(_MOST_CODES, len(values) - 2) + 1):
         n_cells, lowest = reached[n_codes - 1], float(values[n_codes])
-        further = np.clip(reached.searchsorted(2 * n_cells), n_codes + 1, len(values) - 1)
+        further = min(max(int(reached.searchsorted(2 * n_cells)), n_codes + 1), len(values) - 1)
         gap, span = lowest - float(values[n_codes - 1]), float(values[further]) - lowest
         if n_cells >= _CELLS_PER_CODE * n_codes and gap > _CODE_GAP * span:
             return lowest

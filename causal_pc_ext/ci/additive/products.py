@@ -85,5 +85,5 @@ def with_products(matrix: np.ndarray, terms: Terms, found: np.ndarray) -> tuple[
 
     term_of, acts_on = Products.none(n_columns).term_of, np.zeros((sums.shape[1], n_columns), dtype=bool)
     term_of[pairs, pairs[:, ::-1]] = n_terms + np.arange(len(pairs))[:, None]
-    acts_on[n_terms + number.ravel(), found[:, 2]] = True
+    acts_on[n_terms + number, found[:, 2]] = True
     return np.block([[matrix, across.T], [across, among / spread / spread.T]]), Products(term_of, acts_on)

@@ -1,6 +1,5 @@
 """The additive test: it sends each question to the simplest of three tests that suits all its columns."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from scipy import special
 from ...graph.pdag import Pdag
 from ...jit import address_of, call_at, inner_kernel
 from ...table.limits import MOST_LEVELS
-from ..base import UNTESTABLE, CompiledTest, Outcome, evaluates
+from ..base import UNTESTABLE, CompiledTest, Opinion, Outcome, Question, evaluates
 from ..categorical.test import Counts, CountTest, Formula, in_sparse_tables, test_counts
 from ..correlation.test import Correlations, CorrelationTest, test_correlation
 from ..family import Setup
@@ -100,10 +99,11 @@ class AdditiveTest(CompiledTest):
         other = self.family != _STRAIGHT
         return self.straight.candidates(n_columns, alpha)[:n_columns, :n_columns] | other | other[:, None]
 
-    def second_opinion(self, x: int, y: int, given: Sequence[int]) -> float:
+    def second_opinion(self, question: Question, others: Sequence[int] = ()) -> Opinion | None:
+        x, y, given = question
         if self.treatment.is_nominal[[x, y, *given]].all():  # a table of counts assumes nothing
-            return -math.inf
-        return second_opinion(self.terms, self.blocks, x, y, given, self(x, y, tuple(given)))
+            return None
+        return second_opinion(self.terms, self.blocks, question, others, self(*question))
 
     def score(self, graph: Pdag, related: np.ndarray) -> BlockScore | AdditiveScore:
         """Tables and blocks err differently, so they are mixed only where nearly all columns are labels."""

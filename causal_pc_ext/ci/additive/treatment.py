@@ -8,9 +8,9 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from ...graph.blocks import components
+from ...numerics.ranks import normal_scores, normal_scores_by_place
 from ...numerics.sums import N_CODES
 from ...table.table import Table
 from ..treatment import Treatment, has_no_order
@@ -108,10 +108,9 @@ def _choose_scales(draft: _Draft) -> np.ndarray:
     for column in unusual.tolist():
         observed = scaled.codes[column] != MISSING
         if table.levels[column]:
-            places = table.codes[column, rows]
+            scaled.put(column, normal_scores_by_place(table.codes[column, rows], observed))
         else:
-            places = np.unique(draft.cells(column), return_inverse=True)[1]
-        scaled.put(column, _normal_scores(places, observed))
+            scaled.put(column, normal_scores(np.where(observed, draft.cells(column), np.nan)))
     # The heavier a column's tails, the more a few of its cells can sway a correlation.
     kurtosis = np.array([np.square(np.square(column)).mean() for column in values])
     keep = on_values > support(scaled.values[measured], measured, scaled) + CONVINCING * kurtosis / 3
@@ -122,14 +121,6 @@ def _choose_scales(draft: _Draft) -> np.ndarray:
         )
     by_scores[measured[keep]] = False
     return by_scores
-
-
-def _normal_scores(places: np.ndarray, observed: np.ndarray) -> np.ndarray:
-    """From each cell's place among the distinct values."""
-    places = places.astype(np.intp, copy=False)
-    counts = np.bincount(places, observed)
-    scores = special.ndtri((counts.cumsum() - (counts - 1) / 2) / (counts.sum() + 1))
-    return np.where(observed, scores[places], np.nan)
 
 
 def _graded(table: Table, shapes: Shapes, with_far_cells: list[int]) -> np.ndarray:

@@ -52,7 +52,7 @@ def remove_wild_cells(
 ) -> dict[int, np.ndarray]:
     """Make gaps of the far cells, and return their rows by column.
 
-    A column keeps those cells if its partners explain it better with them.
+    A column keeps those cells if its partners explain it better with them, but never a code such as 999.
     """
     far = {column: each.far for column, each in fences.items() if len(each.far)}
     if not far:
@@ -68,6 +68,7 @@ def remove_wild_cells(
         drawn_in.put(position, cells)
     gain = support(drawn_in.values, doubted, scaled) - support(scaled.values[doubted], doubted, scaled)
     for column in doubted[gain > CONVINCING].tolist():
-        scaled.put(column, cells_of(column))
-        del far[column]
-    return far
+        cells, far[column] = cells_of(column), fences[column].nines
+        cells[far[column]] = np.nan
+        scaled.put(column, cells)
+    return {column: rows for column, rows in far.items() if len(rows)}

@@ -10,12 +10,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from ...jit import numeric_kernel
 from ...numerics.elimination import EXACT
 from ...numerics.least_squares import dot, orthonormal, weighted_gram
-from ...numerics.ranks import mid_ranks
+from ...numerics.ranks import mid_ranks, normal_scores
 from ...numerics.splines import Splines, splines
 from ...numerics.tails import log_chi2_tail
 from ...table.table import Table
@@ -73,8 +72,8 @@ class DistanceTest(FittingTest):
         super().__init__(table)
         # Effects on a very skewed column are rarely additive. On its normal scores they are nearer to it.
         skewed = np.abs(np.nanmean(self.values * self.values**2, axis=1)) > _MOST_SKEWNESS
-        observed = (table.n_rows - table.missing)[skewed, None]
-        self.values[skewed] = special.ndtri(mid_ranks(self.values[skewed]) / (observed + 1))
+        for column in np.flatnonzero(skewed):
+            self.values[column] = normal_scores(self.values[column])
 
     def test_on(self, x: int, y: int, given: tuple[int, ...], gaps: tuple[int, ...]) -> Outcome:
         if (shape := _basis_shape(self._n_shared(gaps), len(given))) is None:
