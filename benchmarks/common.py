@@ -47,13 +47,12 @@ GRID = [
 
 def seconds(call, repeats=3):
     """The best of a few runs, after one that warms up."""
+    call()
     times = []
-    for _ in range(repeats + 1):
+    while len(times) < repeats and min(times, default=0) < 2:
         started = time.perf_counter()
         call()
         times.append(time.perf_counter() - started)
-        if len(times) > 1 and min(times) > 2:
-            break
     return min(times)
 
 
@@ -120,12 +119,12 @@ def public_table(name):
 
 
 def r_numbers(script, values):
-    """Run R code on the matrix X, and return the numbers that it prints. `best(f)` times a function."""
+    """Run R code on the matrix X, and return the numbers that it prints. `best(f)` times a warm function."""
     with tempfile.NamedTemporaryFile(suffix=".txt") as file:
         np.savetxt(file.name, values, fmt="%.17g")
         preamble = (
             f'X <- as.matrix(read.table("{file.name}")); storage.mode(X) <- "double";'
-            "best <- function(f, n = 3) min(replicate(n, system.time(f())[[3]]));"
+            "best <- function(f, n = 3) {f(); min(replicate(n, system.time(f())[[3]]))};"
         )
         printed = subprocess.run(
             ["Rscript", "-e", preamble + script], check=True, capture_output=True, text=True

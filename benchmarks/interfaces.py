@@ -53,6 +53,7 @@ def awkward_inputs():
             ("the same, 10% missing", with_gaps(table(100, 1000)), test, None)
             for test in ("pearson", "spearman", "kendall", "normal_scores")
         ),
+        ("`clinic`, p = 20, n = 10,000", table(20, 10_000, kind="clinic"), "mixed", None),
         ("categorical, 10% missing", with_gaps(table(50, 5000, kind="categorical")), "categorical", None),
         *(
             ("mixed, 10% missing", with_gaps(table(50, 1000, kind="mixed")), test, None)
@@ -61,8 +62,27 @@ def awkward_inputs():
     ]
     for label, data, test, peer in cases:
         ours = seconds(lambda: cpx.discover(data, 0.01, test, show_progress=False), 1)
-        theirs = "" if peer is None else seconds(lambda: andrey_graph(array(data), **peer), 0)
+        theirs = "" if peer is None else seconds(lambda: andrey_graph(array(data), **peer), 1)
         yield {"table": label, "test": f"`{test}`", "`discover`, s": ours, "Andrey, s": theirs}
+
+
+def costly_options():
+    clustered = cpx.simulate(20, 5000, kind="clustered", binary=0.5, random_state=123)
+    clinic = table(30, 5000, kind="clinic")
+    for label, call in {
+        "the default, on `clinic` with p = 30, n = 5000": lambda: cpx.discover(clinic),
+        "`refine=True`": lambda: cpx.discover(clinic, refine=True),
+        "`hidden=True`": lambda: cpx.discover(clinic, hidden=True),
+        "`bootstrap`, 200 resamples": lambda: cpx.bootstrap(clinic, show_progress=False),
+        "`check`, with the search": lambda: cpx.discover(clinic).check(),
+        "`groups`, half yes/no, p = 20, n = 5000": lambda: cpx.discover(
+            clustered.data, groups=clustered.groups, show_progress=False
+        ),
+        "999 permutations, p = 30, n = 1000": lambda: cpx.discover(
+            table(30, 1000), 0.01, "pearson", permutations=999, show_progress=False
+        ),
+    }.items():
+        yield {"run": label, "s": seconds(call, 1)}
 
 
 def each_interface():
@@ -79,6 +99,7 @@ def each_interface():
                 "`pc`, its `fisherz`": lambda: pc(values, 0.01, show_progress=False),
                 "`read_file`": lambda: cpx.read_file(file.name),
                 "command line": lambda: subprocess.run(command, check=True, capture_output=True),
+                "`--help`": lambda: subprocess.run([*command[:3], "--help"], check=True, capture_output=True),
                 "importing causal-learn": lambda: subprocess.run(
                     [sys.executable, "-c", "import causallearn.search.ConstraintBased.PC"], check=True
                 ),
@@ -118,4 +139,4 @@ def large_files():
 
 
 if __name__ == "__main__":
-    main(large_files, awkward_inputs, each_interface)
+    main(large_files, awkward_inputs, costly_options, each_interface)

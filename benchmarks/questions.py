@@ -72,6 +72,8 @@ def with_its_graph(frame, dag, **options):
 def confounded(case, rng, n_rows):
     """A table with z → x → y and z → y, the true effect, and any clusters."""
     (z, u, v, *shifts), groups = rng.standard_normal((5, n_rows)), np.arange(n_rows) // 10
+    if case == "12 clusters":
+        case, groups = "clusters", np.arange(n_rows) * 12 // n_rows
     through = {"curved confounder": z**2 + z}.get(case, z)
     x = through + u + (case == "clusters") * shifts[0][groups]
     x = x > 0 if "binary" in case else x
@@ -99,6 +101,7 @@ def coverage():
         "binary exposure",
         "binary outcome",
         "clusters",
+        "12 clusters",
         "gaps at random",
         "gaps that follow the outcome",
     ):

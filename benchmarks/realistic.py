@@ -1,6 +1,7 @@
 """The default call on tables as people bring them: accuracy, speed and memory. Needs andrey-core."""
 
 import numpy as np
+import pandas as pd
 from common import TABLES, andrey_graph, for_andrey, in_new_process, main, public_table, seconds, true_graph
 
 import causal_pc_ext as cpx
@@ -44,6 +45,33 @@ def false_edges():
         }
 
 
+def shared_misfit():
+    """False edges between x and y, which share only the other columns, in 30 tables each."""
+
+    def table(kind, rng, n_rows):
+        (a, b, *noise), flag = rng.standard_normal((4, n_rows)), rng.random(n_rows) < 0.4
+        causes, mean = {
+            "a product of two numbers": ({"a": a, "b": b}, a + b + a * b),
+            "a slope that differs by group": ({"a": a, "flag": flag}, a / 2 + flag + a * flag),
+            "a step of four SDs": ({"a": a}, 4 * (a > 0.5)),
+        }[kind]
+        return pd.DataFrame(causes | {"x": mean + noise[0], "y": mean + noise[1]})
+
+    for kind in ("a product of two numbers", "a slope that differs by group", "a step of four SDs"):
+        row = {"both have": kind}
+        for n_rows in (300, 2000, 20_000):
+            frames = [table(kind, np.random.default_rng(700 + seed), n_rows) for seed in range(30)]
+            counts = (
+                sum(
+                    cpx.discover(frame, skeleton=search).explain("x", "y").edge is not None
+                    for frame in frames
+                )
+                for search in ("ordered", "exhaustive")
+            )
+            row[f"n = {n_rows:,}"] = "{} ({})".format(*counts)
+        yield row
+
+
 def public_tables():
     for name in TABLES:
         frame = public_table(name)
@@ -64,7 +92,11 @@ def public_tables():
 def sachs():
     frame = public_table("sachs")
     truth, refined = true_graph("sachs", frame.columns), cpx.discover(frame, refine=True)
-    yield {"SHD (at most 24)": cpx.shd(default(frame), truth), "refined": cpx.shd(refined, truth)}
+    yield {
+        "SHD (at most 24)": cpx.shd(default(frame), truth),
+        "refined": cpx.shd(refined, truth),
+        "Andrey": cpx.shd(andrey_graph(for_andrey(frame)[0]), truth),
+    }
 
 
 def one_binary_column():
@@ -115,4 +147,4 @@ def one_factor():
 
 
 if __name__ == "__main__":
-    main(accuracy, false_edges, public_tables, sachs, one_binary_column, memory, one_factor)
+    main(accuracy, false_edges, shared_misfit, public_tables, sachs, one_binary_column, memory, one_factor)

@@ -1,5 +1,13 @@
-"""Refinement beside score-based peers, and resampling. Needs andrey-core, flopsearch, and R with bnlearn."""
+"""Refinement beside score-based peers, and resampling. Needs andrey-core, flopsearch, and R with bnlearn.
 
+FLOP_PYTHON names the interpreter that has flopsearch, if this one has not.
+"""
+
+import math
+import os
+import pickle
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -36,10 +44,27 @@ def plain(data):
     return cpx.discover(data, show_progress=False)
 
 
-def flop(frame):
-    import flopsearch
+FLOP = """
+import pickle, sys, time, flopsearch
+tables = pickle.load(sys.stdin.buffer)
+flopsearch.flop(tables[0], 2.0, restarts=20)
+started = time.perf_counter()
+graphs = [flopsearch.flop(table, 2.0, restarts=20) > 0 for table in tables]
+pickle.dump((graphs, (time.perf_counter() - started) / len(tables)), sys.stdout.buffer)
+"""
 
-    return flopsearch.flop(array((frame - frame.mean()) / frame.std()), 2.0, restarts=20) > 0
+
+def flop_errors_and_seconds(truths):
+    tables = [array((truth.data - truth.data.mean()) / truth.data.std()) for truth in truths]
+    command = [os.environ.get("FLOP_PYTHON", sys.executable), "-c", FLOP]
+    graphs, took = pickle.loads(subprocess.check_output(command, input=pickle.dumps(tables)))
+    return sum(map(cpx.shd, graphs, truths, strict=True)), took
+
+
+def with_our_penalty(method, n_variables, n_rows, neighbours):
+    """An edge costs us log n, and twice the log of its odds against in the graph. The peer is told the true odds."""
+    penalty = 1 + 2 * math.log((n_variables - 1) / neighbours - 1) / math.log(n_rows)
+    return lambda frame: andrey_graph(array(frame), method, lambda_value=penalty)
 
 
 def errors_and_seconds(learn, truths):
@@ -50,22 +75,27 @@ def errors_and_seconds(learn, truths):
     return sum(map(cpx.shd, graphs, truths, strict=True)), took
 
 
-def beside_flop():
-    """Targets, in total: 0.85 of its errors, and twice its speed."""
+def score_searches():
+    """Targets, in total: 0.85 of FLOP's errors, and twice its speed."""
     refined(cpx.simulate(kind="clinic").data)  # a Gaussian table can look curved by chance
-    rows = {
-        family: np.ravel([errors_and_seconds(learn, gaussian_truths(family)) for learn in (flop, refined)])
-        for family in GAUSSIAN
-    }
-    for family, (theirs, their_time, ours, our_time) in (rows | {"all": sum(rows.values())}).items():
-        yield {
-            "p / neighbours / n": family,
-            "FLOP's SHD": int(theirs),
-            "ours": int(ours),
-            "ratio": float(ours / theirs),
-            "our seconds": float(our_time),
-            "times as fast": float(their_time / our_time),
-        }
+    totals = dict.fromkeys(("ours", "FLOP", "XGES", "BOSS"), np.zeros(2))
+
+    def row(label, results):
+        errors = {f"SHD, {method}": int(shd) for method, (shd, _) in results.items()}
+        return (
+            {"p / neighbours / n": label}
+            | errors
+            | {f"s, {method}": float(s) for method, (_, s) in results.items()}
+        )
+
+    for family, (size, _) in GAUSSIAN.items():
+        truths = gaussian_truths(family)
+        results = {"ours": errors_and_seconds(refined, truths), "FLOP": flop_errors_and_seconds(truths)}
+        for method in ("XGES", "BOSS"):
+            results[method] = errors_and_seconds(with_our_penalty(method.lower(), *size), truths)
+        totals = {method: total + results[method] for method, total in totals.items()}
+        yield row(family, results)
+    yield row("all", totals)
 
 
 def realistic():
@@ -203,7 +233,7 @@ def networks():
 def resampling():
     truths, rng = [cpx.simulate(100, 1000, random_state=seed) for seed in range(3)], np.random.default_rng(0)
     values = array(truths[0].data)
-    peer = seconds(lambda: [andrey_graph(values[rng.integers(1000, size=1000)]) for _ in range(200)], 0)
+    peer = seconds(lambda: [andrey_graph(values[rng.integers(1000, size=1000)]) for _ in range(200)], 1)
     for method in ("subsample", "bootstrap"):
         results = [cpx.bootstrap(truth.data, method=method, show_progress=False) for truth in truths]
         ours = seconds(lambda: cpx.bootstrap(values, method=method, show_progress=False), 1)
@@ -228,4 +258,4 @@ def resampling():
 
 
 if __name__ == "__main__":
-    main(beside_flop, realistic, gaps, calibration, families, large, networks, resampling)
+    main(score_searches, realistic, gaps, calibration, families, large, networks, resampling)

@@ -1,6 +1,6 @@
 """The experiments of Tsagris (2019): `python tsagris.py [EXPERIMENT] [--full]`.
 
-MPC is the paper's: the ordered skeleton, and colliders from separating sets. Its rival, pcalg's PC-stable, is
+MPC is the paper's: its third heuristic with no repairs, and colliders from separating sets. Its rival, pcalg's PC-stable, is
 stood in for by our stable skeleton on the same kernels and, for whole graphs, by causal-learn's PC with
 pcalg's rule that a later collider overwrites an earlier one.
 """
@@ -12,12 +12,15 @@ import time
 import networkx as nx
 import numpy as np
 from causallearn.search.ConstraintBased.PC import pc
-from common import array, main, network
+from causallearn.utils.cit import CIT
+from causallearn.utils.PCUtils.SkeletonDiscovery import skeleton_discovery
+from common import array, main, network, seconds
 
 import causal_pc_ext as cpx
 from causal_pc_ext.api.options import Options
 from causal_pc_ext.api.pipeline import find_skeleton
 
+PAPERS = {"skeleton": "exhaustive", "colliders": "sepset"}
 FULL = "--full" in sys.argv
 GRAPHS = 30 if FULL else 3
 VARIABLES = (50, 100, 150, 200, 300, 500, 700, 1000) if FULL else (50, 200)
@@ -31,30 +34,53 @@ def cells(variables, rows, **options):
 
 
 def skeleton_run(data, test, kind):
-    started = time.perf_counter()
+    """The number of tests, and the seconds of the search alone."""
     options = Options(0.01, test, kind, show_progress=False)
-    problem = options.problem(data)
-    runner = options.runner(problem)
-    find_skeleton(problem, options.plan(problem, None), runner)
-    return runner.n_tests, time.perf_counter() - started
+    problem = options.problem(options.read(data))
+    plan, runner = options.plan(problem, None), options.runner(problem)
+    find_skeleton(problem, plan, runner)
+    return runner.n_tests, seconds(lambda: find_skeleton(problem, plan, options.runner(problem)))
+
+
+def costs(ours, stable):
+    (tests, took), (stable_tests, stable_took) = ours, stable
+    return {
+        "tests, MPC / stable": float(tests / stable_tests),
+        "time, MPC / stable": float(took / stable_took),
+        "time per test, MPC / stable": float(took / tests / (stable_took / stable_tests)),
+    }
 
 
 def skeletons():
-    """Figures 4 and 5."""
-    skeleton_run(cpx.simulate().data, "pearson", "ordered")
+    """Figures 4 and 5 (a, b)."""
     for row, truths in cells(VARIABLES, ROWS):
         totals = np.zeros((2, 3))
         for truth in truths:
-            for total, kind in zip(totals, ("ordered", "stable"), strict=True):
+            for total, kind in zip(totals, ("exhaustive", "stable"), strict=True):
                 found = cpx.mpc_skeleton(truth.data, 0.01, "pearson", skeleton=kind, show_progress=False)
                 total += cpx.shd(found, truth.dag | truth.dag.T), *skeleton_run(truth.data, "pearson", kind)
-        (distance, tests, took), (stable_distance, stable_tests, stable_took) = totals / GRAPHS
-        yield row | {
-            "distance, MPC": distance,
-            "distance, stable": stable_distance,
-            "tests, MPC / stable": tests / stable_tests,
-            "time, MPC / stable": took / stable_took,
-        }
+        distances = dict(zip(("distance, MPC", "distance, stable"), totals[:, 0] / GRAPHS, strict=True))
+        yield row | distances | costs(*totals[:, 1:])
+
+
+def insurance():
+    """Figure 5 (c). Like pcalg's search on categories, causal-learn's is interpreted, and it runs its own G² here."""
+    for n_rows in (1000, 5000, 20_000):
+        frame = network("insurance")[0][:n_rows]
+        ours, stable = (skeleton_run(frame, "g2", kind) for kind in ("exhaustive", "stable"))
+        times = []
+        for _ in range(2):  # the first warms up
+            test, started = CIT(array(frame), "gsq"), time.perf_counter()
+            skeleton_discovery(array(frame), 0.01, test, show_progress=False)
+            times.append(time.perf_counter() - started)
+        yield (
+            {"rows": n_rows}
+            | costs(ours, stable)
+            | {
+                "µs per test, MPC": 1e6 * ours[1] / ours[0],
+                "µs per test, causal-learn": 1e6 * times[-1] / sum(";" in key for key in test.pvalue_cache),
+            }
+        )
 
 
 def is_acyclic(cg):
@@ -72,8 +98,7 @@ def whole_graphs(sizes, test):
                 np.array(truth.data, dtype=float), 0.01, test, uc_priority=0, show_progress=False, **options
             )
             paper, default = (
-                cpx.mpc(truth.data, 0.01, test, colliders=rule, show_progress=False)
-                for rule in ("sepset", "maxp")
+                cpx.mpc(truth.data, 0.01, test, show_progress=False, **settings) for settings in (PAPERS, {})
             )
             results.append(
                 [
@@ -99,15 +124,17 @@ def mixed():
 
 
 def table_1():
+    """Both with the paper's G²."""
     for name in ("hailfinder", "alarm"):
         frame, truth = network(name)
-        cpx.mpc(frame, 0.01, "g2", show_progress=False)
         for label, learn in {
             "PC-stable": lambda data: pc(
-                array(data), 0.01, "gsq", uc_priority=0, show_progress=False, node_names=list(data)
+                array(data), 0.01, "g2", uc_priority=0, show_progress=False, node_names=list(data)
             ),
-            "MPC": lambda data: cpx.mpc(data, 0.01, "g2", colliders="sepset", show_progress=False),
+            "MPC": lambda data: cpx.mpc(data, 0.01, "g2", show_progress=False, **PAPERS),
+            "our default search": lambda data: cpx.mpc(data, 0.01, "g2", show_progress=False),
         }.items():
+            learn(frame)
             runs, rng = [], np.random.default_rng(0)
             for _ in range(GRAPHS):
                 shuffled, started = frame[rng.permutation(frame.columns)], time.perf_counter()
@@ -124,4 +151,4 @@ def table_1():
 
 
 if __name__ == "__main__":
-    main(skeletons, continuous, mixed, table_1)
+    main(skeletons, insurance, continuous, mixed, table_1)

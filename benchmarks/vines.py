@@ -24,13 +24,17 @@ METHODS = {
 }
 
 
-def distances(**simulation):
+def distances(classical=False, **simulation):
+    """`classical`: all correlations go to causal-learn's PC, as the paper's go to pcalg's. Otherwise, to ours."""
     truth = cpx.simulate(n_samples=500, kind="copula", **simulation)
-    found = {"unobserved Gaussian data": cpx.discover(truth.latent, 0.01, "pearson")}
-    found["causal-learn's PC"] = pc(array(truth.data), 0.01, show_progress=False)
-    found |= {
-        label: cpx.discover(truth.data, 0.01, test, **options) for label, (test, options) in METHODS.items()
-    }
+
+    def learn(data, test, options):
+        if classical:
+            return pc(array(data), 0.01, test, uc_priority=0, show_progress=False, **options)
+        return cpx.discover(data, 0.01, test, **options)
+
+    found = {"unobserved Gaussian data": learn(truth.latent, "pearson", {})}
+    found |= {label: learn(truth.data, *method) for label, method in METHODS.items()}
     return {label: cpx.shd(graph, truth) for label, graph in found.items()}
 
 
@@ -40,31 +44,30 @@ def many(simulations):
 
 
 def first_dag(sparsity, decomposable):
-    """The first random DAG on 7 variables that is connected, and whose skeleton is, or is not, chordal."""
+    """The first connected random DAG on 7 variables that has no collider, as a decomposable model, or has one."""
     for seed in itertools.count():
         truth = cpx.simulate(7, 5, 6 * sparsity, kind="copula", random_state=seed)
-        skeleton = nx.from_pandas_adjacency(truth.dag)
-        if nx.is_connected(skeleton) and nx.is_chordal(skeleton) == decomposable:
+        has_no_collider = truth.cpdag.equals(truth.cpdag.T)
+        if nx.is_connected(nx.from_pandas_adjacency(truth.dag)) and has_no_collider == decomposable:
             return truth.weights
 
 
 def table_1():
     columns = {
-        name: many({"graph": weights, "random_state": seed} for seed in range(DATA_SETS))
+        f"{name}, {search}": many(
+            {"graph": weights, "random_state": seed, "classical": search == "classical PC"}
+            for seed in range(DATA_SETS)
+        )
         for name, weights in [
             ("decomposable", first_dag(0.3, True)),
             ("not decomposable", first_dag(0.4, False)),
         ]
+        for search in ("classical PC", "our PC")
     }
-    for label in columns["decomposable"]:
-        row = {"correlation": label}
-        for name, results in columns.items():
-            shd = results[label]
-            spread = np.subtract(*np.percentile(shd, [75, 25]))
-            row[f"{name}: mean / median / s.d. / IQR"] = (
-                f"{shd.mean():.2f} / {np.median(shd):g} / {shd.std(ddof=1):.2f} / {spread:g}"
-            )
-        yield row
+    for label in ("unobserved Gaussian data", *METHODS):
+        yield {"correlation": label} | {
+            name: f"{shd[label].mean():.2f} ({shd[label].std(ddof=1):.2f})" for name, shd in columns.items()
+        }
 
 
 def random_dags():
@@ -84,14 +87,17 @@ def random_dags():
 
 
 def fit_speed():
+    """Both fit on one thread."""
     families = [pv.BicopFamily.indep, pv.BicopFamily.gaussian, pv.BicopFamily.student]
-    controls = pv.FitControlsVinecop(family_set=families, parametric_method="mle", selection_criterion="aic")
-    for size, options in [(30, {}), (30, {"df": 4}), (60, {})]:
+    controls = pv.FitControlsVinecop(
+        family_set=families, parametric_method="mle", selection_criterion="aic", num_threads=1
+    )
+    for size, options in [(30, {}), (30, {"df": 4})]:
         truth, plain = cpx.simulate(size, 500, kind="copula", random_state=5, **options), []
         peer = seconds(
-            lambda: plain.append(pv.Vinecop.from_data(pv.to_pseudo_obs(array(truth.data)), controls)), 0
+            lambda: plain.append(pv.Vinecop.from_data(pv.to_pseudo_obs(array(truth.data)), controls)), 1
         )
-        ours = seconds(lambda: cpx.vine_correlation(truth.data), 1)
+        ours = seconds(lambda: cpx.vine_correlation(truth.data, n_jobs=1), 1)
         shd = f"{cpx.shd(cpx.vine_pc(truth.data), truth)} / {cpx.shd(cpx.vine_pc(plain[0]), truth)}"
         yield {
             "vine": f"d = {size}" + ", t copula" * bool(options),
@@ -101,7 +107,7 @@ def fit_speed():
             "SHD, ours / plain": shd,
         }
     data = cpx.simulate(200, 500, kind="copula", random_state=5).data
-    took = seconds(lambda: cpx.vine_correlation(data, truncate=True), 0)
+    took = seconds(lambda: cpx.vine_correlation(data, truncate=True), 1)
     yield {
         "vine": "d = 200, truncated",
         "s": took,

@@ -169,6 +169,9 @@ def vine_pc(
     `data` is a table, a fitted `Vinecop`, or the result of `vine_correlation`. Other keywords are those of
     `mpc`, and `families` and `pretest` of `vine_correlation`.
 
+    The search is this package's. The paper's last step is the classical PC: for that, pass "rvine" or "dvine" as
+    the test of causal-learn's `pc`.
+
     Returns
     -------
     CausalGraph
