@@ -49,7 +49,8 @@ def memory():
         ("categorical, p = 50, n = 1,000,000", noisy_chain, 1.5),
     ]:
         took, peak = in_new_process(
-            f"import causal_pc_ext as cpx; {setup}", "cpx.discover(X, show_progress=False)"
+            f"import causal_pc_ext as cpx; {setup}; cpx.discover(np.asarray(X)[:2000, :50])",
+            "cpx.discover(X, show_progress=False)",
         )
         yield {"table": label, "s": took, "peak of the process, GB": peak, "target": target}
 

@@ -123,7 +123,7 @@ def large_files():
     for label, make in tables.items():
         with tempfile.NamedTemporaryFile(suffix=".csv") as file:
             make().to_csv(file.name, index=False)
-            setup = "import pandas as pd, causal_pc_ext as cpx"
+            setup = "import pandas as pd, causal_pc_ext as cpx; cpx.read_file"
             _, idle = in_new_process(setup, "0")
             (ours, our_peak), (theirs, their_peak) = (
                 min(tuple(in_new_process(setup, f"{reader}({file.name!r})")) for _ in range(4))

@@ -1,8 +1,8 @@
 """The experiments of Tsagris (2019): `python tsagris.py [EXPERIMENT] [--full]`.
 
-MPC is the paper's: its third heuristic with no repairs, and colliders from separating sets. Its rival, pcalg's PC-stable, is
-stood in for by our stable skeleton on the same kernels and, for whole graphs, by causal-learn's PC with
-pcalg's rule that a later collider overwrites an earlier one.
+MPC is the paper's: its third heuristic with no repairs, and colliders from separating sets. Its rival, pcalg's
+PC-stable, is stood in for by our stable skeleton on the same kernels and, for whole graphs, by causal-learn's PC
+with pcalg's rule that a later collider overwrites an earlier one.
 """
 
 import itertools
@@ -124,7 +124,7 @@ def mixed():
 
 
 def table_1():
-    """Both with the paper's G²."""
+    """Both with the paper's G², on the file's order of columns and nine random ones."""
     for name in ("hailfinder", "alarm"):
         frame, truth = network(name)
         for label, learn in {
@@ -132,20 +132,22 @@ def table_1():
                 array(data), 0.01, "g2", uc_priority=0, show_progress=False, node_names=list(data)
             ),
             "MPC": lambda data: cpx.mpc(data, 0.01, "g2", show_progress=False, **PAPERS),
+            "MPC's rules on our skeleton": lambda data: cpx.mpc(data, 0.01, "g2", colliders="sepset"),
             "our default search": lambda data: cpx.mpc(data, 0.01, "g2", show_progress=False),
         }.items():
             learn(frame)
             runs, rng = [], np.random.default_rng(0)
-            for _ in range(GRAPHS):
-                shuffled, started = frame[rng.permutation(frame.columns)], time.perf_counter()
+            for order in (frame.columns, *(rng.permutation(frame.columns) for _ in range(9))):
+                shuffled, started = frame[order], time.perf_counter()
                 cg = learn(shuffled)
                 runs.append((time.perf_counter() - started, cpx.shd(cg, truth), is_acyclic(cg)))
             took, shd, acyclic = np.array(runs).T
             yield {
                 "network": name.upper(),
                 "method": label,
-                "SHD": f"{shd.min():g}–{shd.max():g}",
-                "s": f"{took.min():.2g}–{took.max():.2g}",
+                "SHD, the file's order": int(shd[0]),
+                "SHD, all orders": f"{shd.min():g}–{shd.max():g}",
+                "s": float(np.median(took)),
                 "acyclic": acyclic.mean(),
             }
 

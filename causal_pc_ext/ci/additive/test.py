@@ -62,6 +62,8 @@ class AdditiveTest(CompiledTest):
             CountTest(table, Formula.MOMENTS),
         )
         self._may_count = np.count_nonzero(self.treatment.is_nominal) > 1
+        self._looks_normal = ~treated.approximate
+        self._looks_normal[treated.unusual] = False
         self.batch = self._batch()
 
     def _most_terms(self, n_columns: int) -> int:
@@ -101,7 +103,8 @@ class AdditiveTest(CompiledTest):
 
     def second_opinion(self, question: Question, others: Sequence[int] = ()) -> Opinion | None:
         x, y, given = question
-        if self.treatment.is_nominal[[x, y, *given]].all():  # a table of counts assumes nothing
+        # A table of counts assumes nothing, and a sizeable misfit would show in the ends' own shapes.
+        if self.treatment.is_nominal[[x, y, *given]].all() or self._looks_normal[[x, y]].all():
             return None
         return second_opinion(self.terms, self.blocks, question, others, self(*question))
 
