@@ -2,9 +2,11 @@
 
 import warnings
 from collections.abc import Mapping
+from itertools import combinations
 from typing import Any
 
 import numpy as np
+from scipy import special
 lazy import statsmodels.api as sm
 
 from ..ci.problem import Problem
@@ -13,6 +15,9 @@ from ..screening.missingness import gaps_follow
 from ..table.table import CATEGORICAL
 from .columns import indicators
 
+_ROWS_PER_PRODUCT = 20
+_BEARS_ON = 0.01  # a p-value
+
 
 def covariates(problem: Problem, cells: Mapping[int, np.ndarray], n_rows: int) -> np.ndarray:
     """An orthogonal basis of a constant and of these columns' terms, which may repeat one another."""
@@ -20,10 +25,40 @@ def covariates(problem: Problem, cells: Mapping[int, np.ndarray], n_rows: int) -
         (np.empty((n_rows, 0)), *(_terms(problem, column, own) for column, own in cells.items()))
     )
     design = design[:, np.ptp(design, axis=0) > 0]
-    directions, sizes, _ = np.linalg.svd(
-        (design - design.mean(axis=0)) / design.std(axis=0), full_matrices=False
-    )
-    return np.column_stack((np.ones(n_rows), directions[:, sizes**2 > 1e-12 * n_rows] * np.sqrt(n_rows)))
+    return np.column_stack((np.ones(n_rows), _orthogonal(design - design.mean(axis=0), design.std(axis=0))))
+
+
+def with_interactions(
+    problem: Problem, cells: Mapping[int, np.ndarray], basis: np.ndarray, exposure: np.ndarray
+) -> np.ndarray:
+    """The basis, and the products of two columns that bear on the exposure's terms: they may confound it too."""
+    n_rows, lines = len(basis), [_lines(problem, column, own) for column, own in cells.items()]
+
+    def beyond(terms: np.ndarray) -> np.ndarray:
+        return _orthogonal(terms - basis @ (basis.T @ terms) / n_rows, terms.std(axis=0))
+
+    for first, second in combinations(lines, 2):
+        if 0 < first.shape[1] * second.shape[1] <= (n_rows - basis.shape[1]) / _ROWS_PER_PRODUCT:
+            products, left = (
+                beyond((first[:, :, None] * second[:, None]).reshape(n_rows, -1)),
+                beyond(exposure),
+            )
+            df = products.shape[1] * left.shape[1]
+            if df and np.square(products.T @ left).sum() / n_rows > special.chdtri(df, _BEARS_ON):
+                basis = np.hstack((basis, products))
+    return basis
+
+
+def _orthogonal(centred: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """With a mean square of 1, and without what is only rounding error, by the terms' first `spread`."""
+    directions, sizes, _ = np.linalg.svd(centred[:, spread > 0] / spread[spread > 0], full_matrices=False)
+    return directions[:, sizes**2 > 1e-12 * len(centred)] * np.sqrt(len(centred))
+
+
+def _lines(problem: Problem, column: int, cells: np.ndarray) -> np.ndarray:
+    if problem.treatment.is_nominal[column]:
+        return indicators(cells, fewest=_ROWS_PER_PRODUCT)
+    return (normal_scores(cells) if problem.treatment.by_scores[column] else cells - cells.mean())[:, None]
 
 
 def _terms(problem: Problem, column: int, cells: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from ..ci.problem import Problem
 from ..errors import DataError
 from ..table.table import CATEGORICAL
 from .columns import has_labels, sound_cells
-from .covariates import covariates, gap_weights, logistic_fit
+from .covariates import covariates, gap_weights, logistic_fit, with_interactions
 
 _FEWEST_UNITS = 6
 _STEP = 1e-4  # of the exposure's SD: small enough for a derivative
@@ -81,7 +81,8 @@ class Regression:
             return found
         own = self._exposure[rows, None]
         own = (own == self._levels[1 + present]).astype(float) if self.is_categorical else own - own.mean()
-        basis = covariates(self._problem, {column: cells[rows] for column, cells in others.items()}, n_rows)
+        others = {column: cells[rows] for column, cells in others.items()}
+        basis = with_interactions(self._problem, others, covariates(self._problem, others, n_rows), own)
         weights = gap_weights(self._problem, self._y, [self._x, *adjust_for], complete)[rows]
         self.is_weighted |= bool(np.ptp(weights))
         weights /= weights.mean()

@@ -85,7 +85,9 @@ def refine_graph(
     size, rng, gappy = plan.n_nodes, np.random.default_rng(problem.setup.seed), table_with_gaps(problem)
     arcs, place = start[:size, :size], extension_order(start)[:size].argsort().argsort()
     untestable = undirected(size, skeleton.pairs[skeleton.no_evidence])
-    constraints = _constraints(plan, untestable)
+    # A score makes up for what its model lacks with the very edges that the test's second opinion removed.
+    misfit = np.array(skeleton.repairs.misfit_pairs, dtype=np.int64).reshape(-1, 2)
+    constraints = _constraints(plan, untestable | undirected(size, misfit))
     dag = arcs & (place[:, None] < place)
     if dag.sum(axis=0).max() > MOST_PARENTS:
         name = problem.nodes.name(dag.sum(axis=0).argmax())
@@ -122,11 +124,11 @@ def refine_graph(
     )
 
 
-def _constraints(plan: Plan, untestable: np.ndarray) -> Constraints:
+def _constraints(plan: Plan, unscored: np.ndarray) -> Constraints:
     if plan.constraints is None:
-        return Constraints(np.zeros_like(untestable), untestable)
+        return Constraints(np.zeros_like(unscored), unscored)
     required, forbidden = plan.constraints.select(np.arange(plan.n_nodes))
-    return Constraints(required, forbidden | (untestable & ~required))
+    return Constraints(required, forbidden | (unscored & ~required))
 
 
 def _scores(problem: Problem, skeleton: Skeleton, gappy: Table | None, dag: np.ndarray) -> Iterator[Any]:

@@ -66,6 +66,12 @@ class Neighbourhood(AnsweringGraph):
         return {name: kind for name, kind in self._region.types.items() if name in self.names}
 
     @property
+    def treatment(self) -> pd.DataFrame:
+        """How the test read each of `names`, as in `Discovery.treatment`."""
+        table = self._region.treatment
+        return table[[name in self.names for name in table.index]]
+
+    @property
     def conflicts(self) -> pd.DataFrame:
         """Those of `Discovery.conflicts` that involve a target."""
         table = self._region.conflicts

@@ -3,7 +3,6 @@
 import math
 import zlib
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import chain, combinations, islice, product
 from typing import NamedTuple
 
@@ -106,17 +105,8 @@ def table_with_gaps(problem: Problem) -> Table | None:
     table, treatment = problem.searched, problem.test.treatment or Treatment.plain(problem.searched)
     if problem.family.may_ignore_data or not (table.missing.any() or treatment.wild_cells):
         return None
-    values, codes = np.array(table.numbers(), dtype=float), table.codes.copy()
-    for column, rows in treatment.wild_cells.items():
-        values[rows, column] = np.nan
-        if table.levels[column]:
-            codes[column, rows] = table.levels[column]
     sound = np.delete(np.arange(table.n_rows), treatment.wild_rows)
-    table = replace(
-        table.with_numbers(values[sound]),
-        codes=np.ascontiguousarray(codes[:, sound]) if table.levels.any() else codes,
-    )
-    return table.with_fixed_types(treatment.types)
+    return table.with_gaps(treatment.wild_cells, sound).with_fixed_types(treatment.types)
 
 
 def first_predictors(column: int, candidates: Iterable[int]) -> list[int]:

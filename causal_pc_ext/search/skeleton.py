@@ -44,6 +44,10 @@ class Repairs(NamedTuple):
     def gap_pairs(self) -> list[Pair]:
         return [pair for pair, retest in self.retested.items() if retest.of_gaps]
 
+    @property
+    def misfit_pairs(self) -> list[Pair]:
+        return [pair for pair, retest in self.retested.items() if not retest.of_gaps]
+
 
 @dataclass(frozen=True)
 class Skeleton:

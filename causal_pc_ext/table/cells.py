@@ -17,6 +17,8 @@ _DATE = re.compile(
 )
 _WITH_UNIT = re.compile(r"\s*(?:-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+ ?[%$€£¥])\s*")
 _BOUND = re.compile(r"\s*[<>≤≥]=?\s*-?[\d.,]+\s*")  # a value beyond what could be measured
+_MEASURED = re.compile(r"\s*-?\d[\d.,:]*\s?\D{0,8}")  # 70 kg, 1,5 or 12:30
+_FEW_LABELS = 20  # so many could well be doses or grades
 TIME_KINDS = ("datetime64", "datetime", "date", "time", "timedelta64", "timedelta", "period")
 
 
@@ -76,10 +78,11 @@ def _from_objects(
             raise DataError(
                 f"Column {name!r} holds dates or times. Drop it, or turn it into a number, such as days."
             )
-        if np.mean([bool(_WITH_UNIT.fullmatch(each)) for each in text]) > 0.5:
+        pattern = _MEASURED if np.count_nonzero(~is_number) > _FEW_LABELS else _WITH_UNIT
+        if np.mean([bool(_WITH_UNIT.fullmatch(each) or pattern.fullmatch(each)) for each in text]) > 0.5:
             raise DataError(
-                f"Column {name!r} holds numbers with a unit, such as {text[0]!r}. Remove the unit or, if "
-                f"these are labels, declare them with types={{{name!r}: 'nominal'}}."
+                f"Column {name!r} holds numbers with a unit or other marks, such as {text[~is_number][0]!r}. Make them "
+                f"plain numbers or, if these are labels, declare them with types={{{name!r}: 'nominal'}}."
             )
         is_bound = [bool(_BOUND.fullmatch(each)) for each in text] if is_number.any() else False
         if (is_number | is_bound)[codes[codes >= 0]].mean() >= 0.5:

@@ -9,7 +9,7 @@ from ..errors import DataError, listing
 
 _FEWEST_LABELS = 20
 _GLANCE, _MOST_ROWS = 60, 20_000
-_ZIGZAG = 0.1  # of the clusters: a band of the column, such as an age group, turns at hardly any
+_FEWEST_TURNS = 4  # a function of a measurement, such as an age group or a square, has no more
 
 
 def refuse_row_numbers(values: np.ndarray, names: tuple[Hashable, ...], spans_rows: np.ndarray) -> None:
@@ -36,12 +36,17 @@ def refuse_cluster_numbers(values: np.ndarray, names: tuple[Hashable, ...], unde
         ):
             continue
         low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
-        steps = np.diff(low[np.argsort(labels)].astype(float), axis=0)
-        zigzags = np.minimum((steps > 0).mean(axis=0), (steps < 0).mean(axis=0)) > _ZIGZAG
-        if len(shared := np.flatnonzero(zigzags & ~(low < high).any(axis=0))):
+        constant = np.flatnonzero(~(low < high).any(axis=0))
+        turns = np.array([_count_turns(low[np.argsort(labels), other]) for other in constant])
+        if len(shared := constant[turns > _FEWEST_TURNS]):
             name = names[column]
             raise DataError(
                 f"Column {name!r} looks like the label of clusters: the rows of each of its values have the same "
                 f"{listing((names[j] for j in shared), most=3)}. Pass it as groups= or, if it is a measurement, "
                 f"declare it with types={{{name!r}: 'continuous'}}."
             )
+
+
+def _count_turns(values: np.ndarray) -> int:
+    steps = np.diff(values[values == values].astype(float))
+    return int(np.count_nonzero(np.diff(steps[steps != 0] > 0)))

@@ -88,6 +88,18 @@ class Table:
             missing=np.isnan(numbers).sum(axis=0),
         )
 
+    def with_gaps(
+        self, rows_by_column: Mapping[int, np.ndarray], kept: np.ndarray | slice = slice(None)
+    ) -> Table:
+        """With these cells missing too, and only the `kept` rows."""
+        values, codes = np.array(self.numbers(), dtype=float), self.codes.copy()
+        for column, rows in rows_by_column.items():
+            values[rows, column] = np.nan
+            if self.levels[column]:
+                codes[column, rows] = self.levels[column]
+        codes = np.ascontiguousarray(codes[:, kept]) if self.levels.any() else codes
+        return replace(self.with_numbers(values[kept]), codes=codes)
+
     def with_cells_of(self, rows: np.ndarray) -> Table:
         """Each column from its own choice of rows, which are (columns, rows)."""
         assert self.source is not None

@@ -311,3 +311,11 @@ def test_a_code_of_nines_is_a_gap_even_in_most_rows_or_where_it_follows_a_common
     assert unanswered.mean() > 0.5
     assert result.wild_cells == {"income": np.flatnonzero(unanswered).tolist()}
     assert edge_set(result) == pairs("income spending", "family spending")
+
+
+@pytest.mark.parametrize("values", [[10, 33, 99], [1, 3, 10, 33, 99], [-9, 0, 9], [199, 299, 999]])
+def test_nines_among_doses_or_prices_are_real(values):
+    rng = np.random.default_rng(0)
+    dose = rng.choice(values, 600)
+    frame = pd.DataFrame({"dose": dose, "y": 2 * np.isin(dose, [99, -9, 999]) + rng.standard_normal(600)})
+    assert edge_set(cpx.discover(frame)) == pairs("dose y")

@@ -105,3 +105,12 @@ def test_curves_are_found_and_make_no_false_edge(test):
     dose, *noise = rng.standard_normal((3, 1500)) + rng.standard_normal((3, 150))[:, groups] / 2
     frame = pd.DataFrame({"dose": dose, "a": dose**2 / 2 + noise[0], "b": np.abs(dose) + dose / 2 + noise[1]})
     assert edge_set(cpx.discover(frame, 0.01, test, groups=groups)) == pairs("dose a", "dose b")
+
+
+def test_codes_of_nines_are_gaps():
+    rng = np.random.default_rng(0)
+    (x, other, noise), unanswered = rng.standard_normal((3, 600)), rng.random((600, 1)) < 0.3
+    frame = pd.DataFrame(np.where(unanswered, -99, 20 + np.column_stack((x, other))), columns=["a", "b"])
+    result = cpx.discover(frame.assign(y=x + noise), groups=np.arange(600) // 6)
+    assert edge_set(result) == pairs("a y")
+    assert result.effect("a", "y").estimate.max() == pytest.approx(1, abs=0.15)

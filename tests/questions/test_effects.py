@@ -221,3 +221,12 @@ def test_a_copy_has_its_originals_effect_unless_a_tier_parts_them():
         )
     assert same.effect("twin", "b").estimate[0] == pytest.approx(same.effect("a", "b").estimate[0] / 2)
     assert later.effect("twin", "b").note[0] == "twin cannot affect b"
+
+
+def test_an_interaction_of_two_confounders_is_adjusted_for():
+    a, b, *noise = np.random.default_rng(0).standard_normal((4, 3000))
+    shared = a + (b > 0) * (1 + 1.5 * a)
+    frame = pd.DataFrame({"a": a, "b": b > 0, "x": shared + noise[0]})
+    frame["y"] = shared + 0.5 * frame.x + noise[1]
+    effects = known(frame, "a>x", "b>x", "a>y", "b>y", "x>y").effect("x", "y")
+    assert effects.estimate[0] == pytest.approx(0.5, abs=0.07)

@@ -126,6 +126,7 @@ def test_a_sorted_measurement_beside_its_bands_is_no_cluster_label():
     rng = np.random.default_rng(0)
     age = np.sort(rng.integers(18, 80, 600))
     frame = pd.DataFrame({"age": age, "working": (age > 24) & (age < 65), "score": rng.standard_normal(600)})
+    frame["square"] = (age - 50.5) ** 2
     assert cpx.discover(frame).types["age"] == "continuous"
 
 

@@ -64,3 +64,9 @@ def test_a_dependence_that_is_too_slight_to_keep_is_not_called_none():
     explanation = cpx.discover(frame).explain("x", "y")
     assert explanation.edge is None
     assert "Some dependence remains" in str(explanation)
+
+
+def test_refinement_does_not_bring_the_edge_back():
+    frame = table("slope by label", 0)
+    assert has_edge(frame, refine=True, skeleton="exhaustive")
+    assert not has_edge(frame, refine=True)

@@ -229,3 +229,9 @@ def test_a_neighbours_other_parent_directs_an_edge_without_a_search_around_it():
     result = cpx.discover(noise(12, np.random.default_rng(0)), 0.01, test, target="X1")
     assert at_targets(result, ["X1"]) == {("X1", "X2")}
     assert asked == {0, 1}
+
+
+def test_it_says_how_its_columns_were_read():
+    frame = sample("skewed_beside_binary")
+    part = cpx.discover(frame, target="a")
+    assert part.treatment.equals(cpx.discover(frame).treatment.loc[part.names])

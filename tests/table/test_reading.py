@@ -159,3 +159,14 @@ def test_the_order_of_labels_comes_along_and_a_lazy_table_is_refused():
 def test_one_type_for_all_columns():
     grades = cpx.simulate(4, 300, 0, kind="survey").data
     assert set(cpx.discover(grades, types="ordinal").types.values()) == {"ordinal"}
+
+
+@pytest.mark.parametrize("form", ["{} kg", "{},5", "12:{}"])
+def test_many_numbers_with_marks_are_not_read_as_labels(form):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"a": list(map(form.format, rng.integers(10, 60, 500))), "b": rng.standard_normal(500)}
+    )
+    with pytest.raises(cpx.DataError, match="'a' holds numbers with a unit or other marks"):
+        cpx.discover(frame)
+    assert cpx.discover(frame, types={"a": "nominal"}).types["a"] == "nominal"

@@ -14,6 +14,7 @@ PILE = 0.25  # a column with this share of its cells at one value, such as 0, is
 _MOST_CODES, _CELLS_PER_CODE = 3, 3  # at one end of a column, such as 8 for "don't know" and 9 for "refused"
 _CODE_GAP = 1.5  # so that skipping one value of a scale sets a code apart
 _NINES = [10**digits - 1 for digits in range(1, 10)]
+_FEWEST_VALUES, _NINES_GAP = 4, 3.0  # beside the code, and times their span: doses of 10, 33 and 99 are real
 _NO_ROWS = np.empty(0, dtype=np.int64)
 
 
@@ -48,13 +49,14 @@ def fences_of(cells: np.ndarray) -> Fences:
 
 
 def _nines(values: np.ndarray) -> float | None:
-    """A customary code for "no answer", if it is the only negative value, or further out than the others span."""
-    if len(values) < 3:
+    """A customary code for "no answer", if it is the only negative value, or far beyond the others."""
+    if len(values) <= _FEWEST_VALUES:
         return None
     lowest, second, next_to_last, highest = values[[0, 1, -2, -1]].tolist()
-    if -lowest in _NINES and (second >= 0 or second - lowest > highest - second):
+    if -lowest in _NINES and (second >= 0 or second - lowest > _NINES_GAP * (highest - second)):
         return lowest
-    return highest if highest in _NINES[1:] and highest - next_to_last > next_to_last - lowest else None
+    is_far = highest - next_to_last > _NINES_GAP * (next_to_last - lowest)
+    return highest if highest in _NINES[1:] and is_far else None
 
 
 def _lowest_measurement(values: np.ndarray, counts: np.ndarray) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 from ...table.table import Table
 from ..correlation.coefficients import to_normal_scores
 from ..treatment import Treatment
+from .fences import fences_of
 from .treatment import treat
 
 _FAR = 3.0  # SDs
@@ -28,3 +29,9 @@ def with_plain_margins(table: Table) -> tuple[Table, Treatment]:
     return table, replace(
         Treatment.plain(table), by_scores=by_scores, curved=chosen.curved & (table.levels == 0)
     )
+
+
+def codes_of_nines(table: Table) -> dict[int, np.ndarray]:
+    """The rows of such cells, in each column of numbers that has any."""
+    columns = np.flatnonzero((table.types == "continuous") | table.maybe_ordered).tolist()
+    return {column: rows for column in columns if len(rows := fences_of(table.column(column)).nines)}

@@ -14,7 +14,7 @@ from ...numerics.glm import MULTINOMIAL, POISSON, fit
 from ...numerics.least_squares import orthonormal, with_intercept
 from ...numerics.splines import natural_spline
 from ...numerics.tails import chi2_with_tail, log_chi2_tail
-from ..additive.margins import with_plain_margins
+from ..additive.margins import codes_of_nines, with_plain_margins
 from ..base import UNTESTABLE, Outcome
 from ..family import Setup
 from ..fitting import cached, is_published
@@ -72,9 +72,11 @@ class ClusteredTest(RegressionTest):
         order = np.argsort(table.groups, kind="stable")
         self.groups, self.treatment = table.groups[order], Treatment.plain(table)
         if not is_published(variant):
-            table, treatment = with_plain_margins(table)
+            nines = codes_of_nines(table)
+            table, treatment = with_plain_margins(table.with_gaps(nines) if nines else table)
             # A few clusters often lie on a curve by chance, and cannot spare the degrees of freedom.
-            self.treatment = replace(treatment, curved=treatment.curved & table.varies_within_groups())
+            curved = treatment.curved & table.varies_within_groups()
+            self.treatment = replace(treatment, curved=curved, wild_cells=nines)
         super().__init__(table, _with_curves(expand(table), self.treatment.curved))
         self.values = self.values.take(order, axis=1)
         self.expanded = self.expanded._replace(values=self.expanded.values.take(order, axis=1))
