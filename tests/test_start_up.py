@@ -31,3 +31,8 @@ def test_a_command_imports_only_what_it_needs(arguments, unused):
 def test_the_registry_has_our_tests_and_keeps_the_users(order):
     report = "print([cit._custom_ci_tests[name].__name__ for name in ('kendall', 'spearman')])"
     assert last_line(*order, report) == "['PluginTest_kendall', 'Mine']"
+
+
+def test_a_comparison_in_another_process_leaves_nothing_on_standard_error():
+    command = [sys.executable, "-m", "causal_pc_ext", "compare", str(CHAIN)]
+    assert subprocess.run(command, check=True, capture_output=True, text=True).stderr == ""

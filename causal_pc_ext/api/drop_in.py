@@ -217,6 +217,10 @@ def mpc_skeleton(
     CausalGraph
         Undirected, with `sepset` and `test` for `mpc_orient` or for causal-learn's own rules.
 
+    References
+    ----------
+    Tsagris (2019). Bayesian network learning with the PC algorithm: an improved and correct variation.
+
     Examples
     --------
     >>> data = cpx.simulate(4, 1000, 2, random_state=1).data

@@ -1,9 +1,11 @@
 """Runs a function under a time limit."""
 
+import threading
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any
 
+from tqdm.auto import tqdm
 lazy from joblib.externals.loky import ProcessPoolExecutor
 
 from ..plugin.registry import register_tests, users_tests
@@ -40,3 +42,4 @@ def _start(tests: Mapping[str, type]) -> None:
     for module in ("causal_pc_ext.api.pipeline", "causal_pc_ext.plugin.test"):
         import_module(module)
     register_tests(tests)
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a stopped process would leave behind
