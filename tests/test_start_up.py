@@ -34,5 +34,5 @@ def test_the_registry_has_our_tests_and_keeps_the_users(order):
 
 
 def test_a_comparison_in_another_process_leaves_nothing_on_standard_error():
-    command = [sys.executable, "-m", "causal_pc_ext", "compare", str(CHAIN)]
+    command = [sys.executable, "-m", "causal_pc_ext", "compare", str(CHAIN), "--refine"]
     assert subprocess.run(command, check=True, capture_output=True, text=True).stderr == ""

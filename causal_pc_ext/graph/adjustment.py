@@ -28,7 +28,7 @@ class Possibility(NamedTuple):
 def possibilities_in_class(arcs: np.ndarray, x: int, y: int, costly: Sequence[int] = ()) -> list[Possibility]:
     """Once the edges by which x could reach y are directed, all DAGs have the same optimal set (Witte et al. 2020).
 
-    The `costly` nodes are left out of it where they only add precision.
+    The `costly` nodes are left out of that set where they only add precision.
     """
     # Only possible ancestors matter to the sets. Each undirected part is among them whole, so the shares hold too.
     whole = _digraph(arcs)

@@ -113,11 +113,8 @@ def _ambiguous(record: Record, orientation: AnyOrientation) -> Iterator[Conflict
 def _of_rules(record: Record, orientation: Orientation) -> Iterator[Conflict]:
     for edge, end in np.argwhere(orientation.guarded < 0):
         tail, head = orientation.graph.edges[edge, [end, 1 - end]]
-        a, b, why = (
-            record.nodes.name(tail),
-            record.nodes.name(head),
-            _WHY_STOPPED[orientation.guarded[edge, end]],
-        )
+        a, b = record.nodes.name(tail), record.nodes.name(head)
+        why = _WHY_STOPPED[orientation.guarded[edge, end]]
         why += "" if orientation.arcs[head, tail] else ". The arrow came later, to make the graph valid"
         yield Conflict("cancelled rule", (a, b), f"A Meek rule's {a} → {b} was cancelled: {why}")
 

@@ -154,9 +154,8 @@ def _without_lags(table: Table, rows: np.ndarray, serial: np.ndarray) -> list[Ha
             changed = np.flatnonzero(np.abs(values[lag:, column] - values[:-lag, column]) > 0)
             changed = changed[:: 1 + len(changed) // (_N_RUNS * _RUN_ROWS)]
             # Not in every row, since a lag starts afresh with each series, and after each gap.
-            holds_past = (values[changed + lag] == values[changed, column, None]).sum(
-                axis=0
-            ) > _MOST_OF * len(changed)
+            matches = values[changed + lag] == values[changed, column, None]
+            holds_past = matches.sum(axis=0) > _MOST_OF * len(changed)
             lagged |= holds_past
             lagged[column] |= holds_past.any()
     names = [table.names[column] for column in serial[~lagged]]

@@ -55,9 +55,8 @@ def to_column(name: Hashable, cells: pd.Series, declared_categorical: bool) -> C
         codes, levels = pd.factorize(cells)
     except TypeError:
         raise DataError(f"Column {name!r} holds lists or other objects. Drop it, or unpack it.") from None
-    levels = np.asarray(
-        levels.astype(object)
-    )  # pandas' own text methods take a millisecond, however few the labels
+    # pandas' own text methods take a millisecond, however few the labels.
+    levels = np.asarray(levels.astype(object))
     filled = np.array([not (isinstance(level, str) and not level.strip()) for level in levels], dtype=bool)
     codes = np.append(np.where(filled, np.cumsum(filled) - 1, -1), -1)[codes]  # blank text is missing
     return _from_objects(name, codes, levels[filled], declared_categorical)

@@ -44,9 +44,10 @@ def test_spreads_that_rise_together_keep_the_level():
 
 
 def test_a_product_that_acts_through_x_leaves_its_edge():
-    frame = table("product", 0)
-    x = frame.a + frame.b + frame.a * frame.b + 0.02 * (frame.x - frame.y)
-    assert has_edge(frame.assign(x=x, y=frame.y + frame.a + frame.b))
+    a, b, *noise = np.random.default_rng(0).standard_normal((4, 3000))
+    x = a + b + a * b + 0.05 * noise[0]
+    frame = pd.DataFrame({"a": a, "b": b, "x": x, "y": a + b + 0.3 * x + noise[1]})
+    assert has_edge(frame)
 
 
 def test_it_is_explained_and_passes_the_check_in_any_column_order():
