@@ -76,10 +76,8 @@ def bootstrap(
         )
     checked = Options.of(alpha, indep_test, options, random_state=random_state, show_progress=show_progress)
     whole = learn_any(data, replace(checked, keeps_data=True))
-    table, run = (
-        whole._table if isinstance(whole, Neighbourhood) else whole._record.problem.table,
-        whole._record,
-    )
+    run = whole._record
+    table = whole._table if isinstance(whole, Neighbourhood) else run.problem.table
     fixed = replace(
         checked,
         node_names=table.names if table.named else None,

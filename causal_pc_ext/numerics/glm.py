@@ -85,7 +85,7 @@ def _maximise(model: int, design: np.ndarray, response: np.ndarray, coefficients
 
 
 @inline_step
-def bounded_exp(x: float) -> float:
+def _exp(x: float) -> float:
     """To 13 digits within ±40, and constant beyond. Unlike libm's, this vectorises."""
     small, result = min(max(x, -_LARGEST_LINEAR), _LARGEST_LINEAR) * (1 / 128), 0.0
     for coefficient in _TAYLOR:
@@ -97,7 +97,7 @@ def bounded_exp(x: float) -> float:
 
 @numeric_kernel
 def sum_of_logs(values: np.ndarray) -> float:
-    """One logarithm serves eight values, which `bounded_exp` keeps far from overflow."""
+    """One logarithm serves eight values, which `_exp` keeps far from overflow."""
     total = 0.0
     for start in range(0, len(values), 8):
         product = 1.0
@@ -125,7 +125,7 @@ def _multinomial(
         odds = chance[a]
         for row in range(n_rows):
             value += min(odds[row], _LARGEST_LINEAR) * (response[row] == a + 1)
-            odds[row] = bounded_exp(odds[row])
+            odds[row] = _exp(odds[row])
             total[row] += odds[row]
     for a in range(n_logits):
         odds = chance[a]
@@ -200,9 +200,9 @@ def _between_thresholds(linear: np.ndarray, above: np.ndarray, below: np.ndarray
     """Each row's chance, and the derivatives of its logarithm by its upper and its lower threshold."""
     n_rows = len(linear)
     for row in range(n_rows):
-        above[row] = 1 / (1 + bounded_exp(linear[row] - above[row]))
+        above[row] = 1 / (1 + _exp(linear[row] - above[row]))
     for row in range(n_rows):
-        below[row] = 1 / (1 + bounded_exp(linear[row] - below[row]))
+        below[row] = 1 / (1 + _exp(linear[row] - below[row]))
     chance, up, down = np.empty(n_rows), np.empty(n_rows), np.empty(n_rows)
     for row in range(n_rows):
         upper, lower = above[row], below[row]
@@ -220,7 +220,7 @@ def poisson_mean(design: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
     mean = np.empty(design.shape[1])
     predict(design, coefficients, mean)
     for row in range(len(mean)):
-        mean[row] = bounded_exp(mean[row])
+        mean[row] = _exp(mean[row])
     return mean
 
 

@@ -97,6 +97,10 @@ def orthonormal(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return transform[kept] @ columns, kept
 
 
+def project_out(basis: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """What an orthonormal basis leaves of some columns."""
+    return columns - (columns @ basis.T) @ basis
+
+
 def residuals(responses: np.ndarray, predictors: np.ndarray) -> np.ndarray:
-    basis = orthonormal(with_intercept(predictors))[0]
-    return responses - (responses @ basis.T) @ basis
+    return project_out(orthonormal(with_intercept(predictors))[0], responses)

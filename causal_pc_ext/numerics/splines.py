@@ -37,13 +37,16 @@ def splines(column: np.ndarray, df: int, n_refinements: int, coarse_df: int) -> 
         coarser = inner
     nested, kept = orthonormal(with_intercept(np.concatenate(blocks)))
     ends = np.cumsum(kept[1:])[np.cumsum([len(block) for block in blocks]) - 1]
-    return Splines(natural_spline(column, coarse_df), nested[1:], ends)
+    return Splines(_orthonormal_natural(column, knots(coarse_df, _EDGE)), nested[1:], ends)
 
 
 def natural_spline(column: np.ndarray, df: int) -> np.ndarray:
     """Orthonormal, with the line first."""
-    knots = np.array(sorted(_knots(np.sort(column), df, _EDGE)))
-    return orthonormal(with_intercept(_natural(column, knots)))[0][1:]
+    return _orthonormal_natural(column, _knots(np.sort(column), df, _EDGE))
+
+
+def _orthonormal_natural(column: np.ndarray, knots: set[float]) -> np.ndarray:
+    return orthonormal(with_intercept(_natural(column, np.array(sorted(knots)))))[0][1:]
 
 
 def _knots(ordered: np.ndarray, count: int, edge: float) -> set[float]:

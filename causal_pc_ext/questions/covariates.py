@@ -37,15 +37,14 @@ def with_interactions(
     def beyond(terms: np.ndarray) -> np.ndarray:
         return _orthogonal(terms - basis @ (basis.T @ terms) / n_rows, terms.std(axis=0))
 
+    left = beyond(exposure)
     for first, second in combinations(lines, 2):
         if 0 < first.shape[1] * second.shape[1] <= (n_rows - basis.shape[1]) / _ROWS_PER_PRODUCT:
-            products, left = (
-                beyond((first[:, :, None] * second[:, None]).reshape(n_rows, -1)),
-                beyond(exposure),
-            )
+            products = beyond((first[:, :, None] * second[:, None]).reshape(n_rows, -1))
             df = products.shape[1] * left.shape[1]
             if df and np.square(products.T @ left).sum() / n_rows > special.chdtri(df, _BEARS_ON):
                 basis = np.hstack((basis, products))
+                left = beyond(exposure)
     return basis
 
 

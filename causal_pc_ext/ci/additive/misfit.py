@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from ...numerics.elimination import EXACT
-from ...numerics.least_squares import orthonormal
+from ...numerics.least_squares import orthonormal, project_out
 from ..base import Opinion, Outcome, Question
 from .regression import Blocks, log_p_of_correlations
 from .scaled import MISSING
@@ -167,5 +167,5 @@ class _Fit:
 
 def _beyond(basis: np.ndarray, cells: np.ndarray) -> np.ndarray:
     """What some terms add to an orthonormal basis, in the same form."""
-    left = cells - (cells @ basis.T) @ basis
+    left = project_out(basis, cells)
     return orthonormal(left[np.einsum("ij,ij->i", left, left) > EXACT * left.shape[1]])[0]

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...jit import numeric_kernel
 from ...numerics.elimination import EXACT
-from ...numerics.least_squares import dot, orthonormal, weighted_gram
+from ...numerics.least_squares import dot, orthonormal, project_out, weighted_gram
 from ...numerics.ranks import mid_ranks, normal_scores
 from ...numerics.splines import Splines, splines
 from ...numerics.tails import log_chi2_tail
@@ -51,15 +51,12 @@ class _Basis(NamedTuple):
     def of(cls, terms: np.ndarray) -> _Basis:
         return cls(terms, 1 / np.maximum(1 - np.einsum("ij,ij->j", terms, terms), 0.05))
 
-    def residual(self, cells: np.ndarray) -> np.ndarray:
-        return cells - (cells @ self.terms.T) @ self.terms
-
     def features_of(self, errors: np.ndarray) -> np.ndarray | None:
         """None if nothing is left. Residuals of equal rows may differ by rounding error, and still tie."""
         if errors @ errors < EXACT * len(errors):
             return None
         ranks = mid_ranks(errors[None], tolerance=1e-12)[0]
-        return self.residual(_cosines(ranks, _half_rank_cosines(len(errors))))
+        return project_out(self.terms, _cosines(ranks, _half_rank_cosines(len(errors))))
 
 
 class _Residual(NamedTuple):
@@ -82,7 +79,9 @@ class DistanceTest(FittingTest):
         basis, of_x, of_y = self._basis(given, gaps, shape), first.features, second.features
         if finer := self._finer_blocks(given, gaps, shape, first, second):
             basis = _Basis.of(orthonormal(np.concatenate((basis.terms, *finer)))[0])
-            of_x, of_y = (basis.features_of(basis.residual(cells)) for cells in self.cells((x, y), gaps))
+            of_x, of_y = (
+                basis.features_of(project_out(basis.terms, cells)) for cells in self.cells((x, y), gaps)
+            )
         return UNTESTABLE if of_x is None or of_y is None else _judge(of_x, of_y, basis.boost)
 
     @cached(floats_per_row=0)
@@ -94,7 +93,7 @@ class DistanceTest(FittingTest):
         self, column: int, given: tuple[int, ...], gaps: tuple[int, ...], shape: Shape
     ) -> _Residual:
         basis = self._basis(given, gaps, shape)
-        errors = basis.residual(self.cells((column,), gaps)[0])
+        errors = project_out(basis.terms, self.cells((column,), gaps)[0])
         df = len(errors) - len(basis.terms)
         wishes = [_best_refinement(errors, df, *self._splines(z, gaps, shape[0])[1:]) for z in given]
         return _Residual(basis.features_of(errors), wishes)
